@@ -36,8 +36,11 @@ def test_the_examples_run(page, run, astronaut, grey):
             exec(code, names)
         for line in code.replace("scripts/run", "vj").splitlines() if language == "sh" else []:
             if line.startswith("vj "):
-                status, out, err = run(*shlex.split(line, comments=True)[1:])
+                command, _, saved_as = line.partition(" > ")
+                status, out, err = run(*shlex.split(command, comments=True)[1:])
                 assert status == 0, err
+                if saved_as:
+                    Path(saved_as).write_text(out, encoding="utf-8")
                 if line.startswith("vj evaluate signs"):
                     assert float(re.search(r"\(recall\) +([\d.]+)%", out)[1]) >= 90
 

@@ -9,6 +9,8 @@ import vj
 
 LAYERS = [
     "errors",
+    "drafts",
+    "progress",
     "jit",
     "lanes",
     "threads",
@@ -17,6 +19,7 @@ LAYERS = [
     "features",
     "cascade",
     "detection",
+    "rendering",
     "evaluation",
     "training",
     "data",
@@ -44,6 +47,7 @@ def test_detecting_imports_nothing_of_training():
     assert not _imported("import vj, numpy; vj.detect(numpy.zeros((40, 40)))") & {
         "vj.training",
         "vj.boosting",
+        "av",
         "tqdm",
         "skimage",
         "sklearn",

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from vj.features.haar import haar_pool as haar_pool
     from vj.features.integral import integral_image as integral_image
     from vj.files.images import read_image as read_image
+    from vj.rendering.hiding import hide as hide
     from vj.training.trainer import train as train
 
 __version__ = "0.1.0"
@@ -50,6 +51,7 @@ _NAMES = {
     "features.haar": "haar_features haar_pool",
     "features.integral": "integral_image",
     "files.images": "read_image",
+    "rendering.hiding": "hide",
     "training.trainer": "train",
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}

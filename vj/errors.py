@@ -2,12 +2,38 @@
 
 import importlib
 import math
+import os
+import re
 from numbers import Integral, Real
 from types import ModuleType
+
+# What an address may hide a secret in. `Path` turns its two slashes into one, and a drive's letter is no scheme.
+_LOGIN = re.compile(r"(\w\w:[/\\]{1,2})(?:\S*@|[^\s/:]+:(?!\d+[/\s])[^/@]*@)")
+_QUERY = re.compile(r"(\w\w:[/\\][^\s?]*)\?\S*?(?=:?(?:\s|$))")
+_PASSWORD_IN_PATH = re.compile(r"(?i)(\w\w:[/\\]\S*?(?:password|passwd|pwd|token)=)\S*?(?=:?(?:\s|$))")
+
+
+def is_address(name: str) -> bool:
+    """Whether it is a URL, and not the name of a file."""
+    return bool(re.match(r"[a-zA-Z][\w+.-]+:[/\\]", name)) and not os.path.exists(name.partition(":")[0] + ":")
+
+
+def without_secrets(text: str) -> str:
+    """`text` without the passwords and keys of the addresses in it.
+
+    >>> without_secrets("rtsp://me:secret@camera/live?key=123: no answer")
+    'rtsp://camera/live: no answer'
+    """
+    for secret in (_LOGIN, _QUERY, _PASSWORD_IN_PATH):
+        text = secret.sub(r"\1", text)
+    return text
 
 
 class Error(ValueError):
     """Bad input. The message is one line that names the file or option, and the cause."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_secrets(message))
 
 
 def cause(error: BaseException) -> str:

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import os
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,9 @@ import numba
 import numpy as np
 from numba.core import caching, event, serialize
 from numba.core.runtime import rtsys
+
+from vj.drafts import write_bytes
+from vj.errors import Error
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -51,13 +53,11 @@ class _Cache(caching.FunctionCache):
 
     def save_overload(self, signature: object, result: Any) -> None:
         path = self._path(signature, result.target_context)
-        with contextlib.suppress(OSError):  # on a full disk, the next run compiles again
+        with contextlib.suppress(OSError, Error):  # on a full disk, the next run compiles again
             for old in path.parent.glob("*.kernel"):
                 if _fingerprint() not in old.name:
                     old.unlink(missing_ok=True)
-            draft = path.with_suffix(f".{os.getpid()}")
-            draft.write_bytes(serialize.dumps(self._impl.reduce(result)))
-            draft.replace(path)
+            write_bytes(path, serialize.dumps(self._impl.reduce(result)))
 
 
 def kernel(function: Function) -> Function:

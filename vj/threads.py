@@ -4,6 +4,7 @@ Numba's own `parallel=True` aborts the process when two threads enter it at once
 """
 
 import collections
+import contextlib
 import functools
 import itertools
 import os
@@ -106,6 +107,26 @@ def in_order(
             future.cancel()
         if executor is None:
             pool.shutdown(wait=False)
+
+
+@contextlib.contextmanager
+def read_ahead(items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
+    """The same items, made up to `count` ahead on another thread. Once the block is left, that thread has ended."""
+    pool = ThreadPoolExecutor(1, thread_name_prefix="vj-ahead")
+
+    def next_if_any() -> list[Item]:
+        return list(itertools.islice(items, 1))
+
+    def made() -> Iterator[Item]:
+        waiting = collections.deque(pool.submit(next_if_any) for _ in range(count))
+        while item := waiting.popleft().result():
+            waiting.append(pool.submit(next_if_any))
+            yield item.pop()
+
+    try:
+        yield made()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def spans(count: int, size: int) -> list[slice]:

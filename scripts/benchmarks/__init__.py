@@ -73,7 +73,7 @@ def photos(folder: Path) -> list[Path]:
 
 def collage(data: Path, width: int, height: int) -> np.ndarray:
     """A grey picture of any size, as busy as photos are: rows of photos of people."""
-    canvas, paths = np.empty((height, width), np.uint8), sorted((data / "scenes/images").iterdir())
+    canvas, paths = np.empty((height, width), np.uint8), sorted((data / "people/images").iterdir())
     for index, (y, x) in enumerate((y, x) for y in range(0, height, 360) for x in range(0, width, 480)):
         cell = canvas[y : y + 360, x : x + 480]
         cell[:] = cv2.resize(to_grey(paths[index * 7 % len(paths)]), (480, 360))[: len(cell), : cell.shape[1]]

@@ -12,8 +12,9 @@ from vj.cascade.model import Section, Trees
 from vj.evaluation.inspecting import drawn_feature
 from vj.evaluation.pages import legend
 from vj.evaluation.study import Study, draw_errors, draw_margins, split_rows
-from vj.files.images import resize, to_grey
+from vj.files.images import to_grey
 from vj.files.numbers import read_numbers
+from vj.files.pixels import resize
 
 from benchmarks import chart, duration, publish, race
 from public_sets import face_crops

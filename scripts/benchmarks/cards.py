@@ -9,7 +9,9 @@ from skimage.data import astronaut
 
 import vj
 from vj.detection.drawing import draw
-from vj.files.images import resize, to_grey, write_image
+from vj.files.image_copies import write_image
+from vj.files.images import to_grey
+from vj.files.pixels import resize
 
 from benchmarks import publish
 from benchmarks.faces import MODELS

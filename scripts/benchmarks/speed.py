@@ -11,7 +11,9 @@ from skimage import feature, transform
 
 import vj
 from vj.evaluation.matching import BOXES, Found, Truth, match
-from vj.files.images import resize, to_grey, write_image
+from vj.files.image_copies import write_image
+from vj.files.images import to_grey
+from vj.files.pixels import resize
 
 from benchmarks import collage, duration, process, publish, race
 
@@ -98,6 +100,7 @@ def functions(data: Path, inputs: dict[str, np.ndarray], folder: Path) -> None:
         compared("`load`, `face`", vj.load),
         compared("`Cascade.save`, `face`", lambda: cascade.save(folder / "copy.vj")),
         compared("`detect_many`, 20 VGA files", lambda: list(vj.Detector().detect_many([folder / "VGA.jpg"] * 20))),
+        compared("`hide`, 12 MP, 100 boxes", lambda: vj.hide(inputs["12 MP"], boxes[:100] * 3)),
         compared("`track`, 20 VGA frames", lambda: list(vj.track([vga] * 20))),
         compared(
             "matching 100,000 boxes on 10,000 images", lambda: match(truth, Found.of(images, places, scores), 0.5)
@@ -114,7 +117,8 @@ def commands(data: Path, folder: Path) -> None:
         "detect 12MP.jpg",
         "detect 100MP.jpg",
         "detect 12MP.jpg --draw out.jpg",
-        "detect VGA.jpg --hide out.jpg",
+        "hide VGA.jpg --boxes boxes.csv --output safe.jpg",
+        "hide 12MP.jpg --boxes boxes.csv --output safe.jpg",
         "detect video/david.webm --draw out.mp4",
         "evaluate mit-cmu",
         "evaluate mit-cmu --report out.html",
@@ -126,6 +130,7 @@ def commands(data: Path, folder: Path) -> None:
     ]
     for name in ("video", "mit-cmu", "tables"):
         (folder / name).symlink_to((data / name).absolute())
+    (folder / "boxes.csv").write_text("image,x,y,width,height\nVGA.jpg,99,99,99,99\n12MP.jpg,999,999,999,999\n")
     first = process("detect", "VGA.jpg", cwd=folder, env={**os.environ, "NUMBA_CACHE_DIR": str(folder / "cache")})
     runs = {f"`vj {line}`": min(process(*line.split(), cwd=folder) for _ in range(2)) for line in lines}
     rows = {**runs, "the very first `vj detect`, which compiles": first}

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import vj
-from vj.files.images import resize, to_grey
+from vj.files.images import to_grey
+from vj.files.pixels import resize
 
 from benchmarks import duration, process, publish, timed
 from public_sets import face_crops

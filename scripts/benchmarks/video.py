@@ -1,20 +1,27 @@
-"""Tracking, hiding, live delay and large batches."""
+"""Tracking, video files, hiding, live delay and large batches."""
 
 import csv
 import itertools
+import subprocess
+import sys
 import tempfile
 import time
+from collections.abc import Iterable
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
 import vj
-from vj.detection.hiding import cover, searcher
-from vj.files.images import to_grey
+from vj.detection.grouping import overlaps
 from vj.files.labels.reading import read_labels
-from vj.files.live import Live
-from vj.files.video import Video, recording
+from vj.files.video.frames import Frame
+from vj.files.video.live import Live
+from vj.files.video.reading import Video
+from vj.files.video.recording import recording
+from vj.rendering.hiding import STYLES
 
 from benchmarks import collage, duration, photos, process, publish, race
 
@@ -61,9 +68,9 @@ def cost(data: Path, frames: list[np.ndarray]) -> None:
     publish("tracking cost", ["720p, one thread", "each frame alone", "tracked", "ratio"], rows)
 
     with tempfile.TemporaryDirectory() as folder:
-        with recording(path := Path(folder, "fast.avi"), 120) as write:
-            for frame in itertools.islice(itertools.cycle(frames), 480):
-                write(frame)
+        with recording(path := Path(folder, "fast.avi"), Fraction(120)) as write:
+            for number, pixels in enumerate(frames[:480]):
+                write(Frame(number, number / 120, 1 / 120, pixels))
         with Live(path) as live:
             started, ends = time.perf_counter(), []
             for frame in live:
@@ -82,24 +89,54 @@ def cost(data: Path, frames: list[np.ndarray]) -> None:
     publish("live", ["", ""], rows)
 
 
+def _film(path: Path, pictures: Iterable[np.ndarray]) -> None:
+    """As a camera would: H.264 at 1080p and 30 frames a second, with B-frames and at 16 Mbit/s."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", 30, {"preset": "veryfast"}, width=1920, height=1080, bit_rate=16 << 20)
+        for pixels in pictures:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "bgr24")))
+        container.mux(stream.encode(None))
+
+
+def files(data: Path, frames: list[np.ndarray]) -> None:
+    tiles = [cv2.resize(vj.read_image(path), (480, 360)) for path in photos(data / "wider")[:20]]
+    tiles = [tile if tile.ndim == 3 else cv2.merge([tile] * 3) for tile in tiles]
+    wall = np.vstack([np.hstack(tiles[row : row + 5]) for row in range(0, 20, 5)])
+    corners = (np.rint((1 + np.sin([step / 50, step / 70])) * (180, 240)).astype(int) for step in itertools.count())
+    films = [
+        ("one large face", 600, (cv2.resize(frame, (1920, 1440))[180:1260] for frame in frames[170:])),
+        *(
+            ("a pan over 20 photos of people", count, (wall[y:, x:][:1080, :1920] for y, x in corners))
+            for count in (600, 3000)
+        ),
+    ]
+    rows = []
+    for name, count, pictures in films:
+        with tempfile.TemporaryDirectory() as folder:
+            _film(clip := Path(folder, "clip.mp4"), map(np.ascontiguousarray, itertools.islice(pictures, count)))
+            with open(boxes := Path(folder, "boxes.csv"), "w") as file:
+                subprocess.run([sys.executable, "-m", "vj", "detect", clip, "--format", "csv"], stdout=file, check=True)
+            plain, _ = process("detect", clip)
+            drawn, peak = process("detect", clip, "--draw", Path(folder, "out.mp4"))
+            hidden, _ = process("hide", clip, "--boxes", boxes, "--output", Path(folder, "safe.mp4"))
+        rates = (f"{count / seconds:.0f}" for seconds in (plain, drawn, hidden))
+        rows.append([f"{name}, {count:,} frames", *rates, f"{peak:.0f} MB"])
+    publish("video files", ["frames a second", "`detect`", "`detect --draw`", "`hide`", "memory with `--draw`"], rows)
+
+
 def hiding(data: Path) -> None:
-    labelled, detector = read_labels(data / "fddb").images, searcher()
-    thresholds = sorted([0, 0.02, detector.threshold, 0.5], reverse=True)
-    totals = np.zeros((len(thresholds), 4))
-    for each, found in zip(
-        labelled, detector.with_options(threshold=0).detect_many(own.path for own in labelled), strict=True
-    ):
-        blank = np.zeros_like(to_grey(each.path))
-        ellipses = [((x, y), (2 * major, 2 * minor), np.degrees(angle)) for major, minor, angle, x, y in each.details]
-        faces = [cv2.ellipse(blank.copy(), ellipse, 1, cv2.FILLED) > 0 for ellipse in ellipses]
-        for row, least in zip(totals, thresholds, strict=True):
-            mask, rest = cover(blank.copy(), [found[found.scores >= least]], detector.name) > 0, ~np.any(faces, axis=0)
-            row += sum(mask[face].mean() >= 0.9 for face in faces), len(faces), mask[rest].sum(), rest.sum()
-    rows = (
-        [f"{least:g}" + " (the default)" * (least == detector.threshold), f"{hidden / faces:.1%}", f"{lost / rest:.1%}"]
-        for least, (hidden, faces, lost, rest) in zip(thresholds, totals, strict=True)
-    )
-    publish("hiding", ["`--threshold`", "faces covered", "rest of the picture covered"], rows)
+    """The faces that the default model finds in FDDB's photos, before and after it has its own boxes covered."""
+    detector, pictures = vj.Detector(), [vj.read_image(each.path) for each in read_labels(data / "fddb").images]
+    found = list(detector.detect_many(pictures))
+    rows = []
+    for style in STYLES:
+        again = detector.detect_many(vj.hide(*pair, style) for pair in zip(pictures, found, strict=True))
+        left = sum(
+            int((overlaps(before.boxes, after.boxes).max(axis=1, initial=0) > 0.3).sum())
+            for before, after in zip(found, again, strict=True)
+        )
+        rows.append([f"`{style}`", f"{sum(map(len, found)):,}", left])
+    publish("hiding", ["style", "boxes covered", "found again"], rows)
 
 
 def batches(data: Path) -> None:
@@ -118,5 +155,6 @@ def run(data: Path) -> None:
         frames = [frame.pixels for frame in video]
     david(data, frames)
     cost(data, frames)
+    files(data, frames)
     hiding(data)
     batches(data)

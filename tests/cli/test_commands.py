@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,8 +10,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 import vj
+from vj.progress import progress_bar
 
 
 def test_the_demo_prints_a_face_and_saves_the_picture(run, astronaut):
@@ -19,7 +23,7 @@ def test_the_demo_prints_a_face_and_saves_the_picture(run, astronaut):
     assert vj.read_image("vj-demo.png")[y + height // 2, x].tolist() == [80, 230, 60]
 
 
-def test_all_formats_give_the_librarys_boxes_and_every_digit_of_its_scores(run):
+def test_all_formats_give_the_librarys_boxes_and_only_the_table_rounds_its_scores(run):
     found = vj.detect("face.png", threshold=0)
     expected = [[*box, score] for box, score in zip(found, found.scores.tolist(), strict=True)]
     table, rows, lines = (
@@ -30,7 +34,8 @@ def test_all_formats_give_the_librarys_boxes_and_every_digit_of_its_scores(run):
     assert lines[0]["detections"] == []
     assert [list(map(float, row[1:])) for row in rows[2:]] == expected
     assert [list(each.values()) for each in lines[1]["detections"]] == expected
-    assert [list(map(float, line.split()[1:])) for line in table.splitlines()[2:]] == expected
+    rounded = [[*map(str, row[:4]), f"{row[4]:.3f}"] for row in expected]
+    assert [line.split()[1:] for line in table.splitlines()[2:]] == rounded
 
 
 def test_angles_add_a_column(run, astronaut):
@@ -61,22 +66,70 @@ def test_drawings_keep_their_folders_and_never_collide(run):
     assert names == ["blank.png", "face-2.png", "face.png", "more/face.png"]
 
 
+def test_several_inputs_need_a_folder(run):
+    assert run("detect", "photos", "--draw", "one.png") == (
+        1,
+        "",
+        "vj: one.png: there are 2 inputs, so name a folder\n",
+    )
+
+
+def test_pictures_are_known_by_their_content_and_other_files_are_counted(run):
+    for name in ("a.jpg_large", "noext", "not a film.mp4"):
+        shutil.copy("face.png", f"photos/{name}")
+    Path("photos/notes.txt").write_text("hello")
+    Path("photos/more/letter.pdf").write_text("%PDF-1.4")
+    status, out, err = run("detect", "photos", "--draw", "out")
+    assert (status, len(out.splitlines()), err.startswith("Skipped 2 files, as not an image")) == (0, 6, True)
+    assert all(Path("out", name).exists() for name in ("a.jpg_large.png", "noext.png", "not a film.mp4.png"))
+
+
+@pytest.mark.parametrize(("ending", "times"), [("tif", ["", "", ""]), ("gif", ["0.0", "0.1", "0.3"])])
+def test_every_page_is_scanned_and_drawn(run, grey, ending, times):
+    blank, *others = (Image.fromarray(own) for own in (grey * 0, grey, grey[:, ::-1]))
+    blank.save(name := f"a.{ending}", save_all=True, append_images=others, duration=[100, 200, 300])
+    rows = list(csv.DictReader(io.StringIO(run("detect", name, "--format", "csv", "--draw", "out", "--crops", "c")[1])))
+    assert [(row["frame"], bool(row["x"])) for row in rows] == [("0", False), ("1", True), ("2", True)]
+    assert ([row["time"] for row in rows], Image.open(f"out/{name}").n_frames) == (times, 3)
+    assert sorted(os.listdir("c")) == ["a_000001-0.png", "a_000002-0.png"]
+
+
 @pytest.mark.parametrize(
     "words",
     [
-        ["face.png", "--draw", "face.png"],
-        ["face.png", "--draw", "."],
-        ["photos", "--draw", "photos/more/.."],
-        ["photos/more", "--draw", "link"],
-        ["photos", "--draw", "one.png"],
+        "detect http://user:secret@127.0.0.1/x",
+        "detect http://127.0.0.1/x.mp4?key=secret --draw out",
+        "detect rtsp://127.0.0.1/user=me&password=secret",
+        "detect face.png --model https://user:se/cret@secret@127.0.0.1/a.vj",
+        "detect face.png --draw ftp://user:secret@127.0.0.1/a.png",
+        "inspect face http://user:secret@127.0.0.1/x.jpg --draw a.png",
+        "evaluate http://user:secret@127.0.0.1/labels.csv",
+        "train --positives http://user:secret@127.0.0.1/x --output a.vj",
+        "hide face.png --boxes http://user:secret@127.0.0.1/x --output safe",
+        "demo http://user:secret@127.0.0.1/x",
     ],
 )
-def test_no_drawing_overwrites_an_input(run, words):
-    Path("link").symlink_to("photos/more")
-    before = {path: path.read_bytes() for path in Path().rglob("*.png")}
-    status, _, err = run("detect", *words)
-    assert (status, len(err.splitlines())) == (1, 1)
-    assert {path: path.read_bytes() for path in Path().rglob("*.png")} == before
+def test_no_message_has_a_password(run, capsys, words):
+    try:
+        status, *texts = run(*words.split())
+    except SystemExit as stop:
+        status, texts = stop.code, capsys.readouterr()
+    assert (status > 0, "127.0.0.1" in texts[1], "secret" in "".join(texts)) == (True, True, False)
+
+
+@pytest.mark.parametrize("option", ["--model", "--draw", "--threshold"])
+def test_a_second_value_does_not_replace_the_first_in_silence(run, capsys, option):
+    with pytest.raises(SystemExit):
+        run("detect", "face.png", option, "0", option, "1")
+    assert f"{option} is given twice" in capsys.readouterr().err
+
+
+def test_progress_bars_show_only_on_a_terminal(monkeypatch):
+    for terminal in (False, True):
+        monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
+        stream.isatty = lambda terminal=terminal: terminal
+        with progress_bar("work", 3, "steps") as bar:
+            assert bar.disable is not terminal
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no such file names there")

@@ -1,118 +1,197 @@
-import csv
-import functools
-import io
-import signal
-import struct
-import subprocess
+import contextlib
+import glob
+import os
+import shutil
+import stat
 import sys
+import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, event, given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
 import vj
-from vj.files.video import Video
 
-from helpers import moving_face, write_video
-
-
-def played(path):
-    with Video(path) as video:
-        return video.rate, [frame.pixels for frame in video]
+from films import film, noise
 
 
-def table(text):
-    return list(csv.DictReader(io.StringIO(text)))
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("ending", ["mp4", "avi", "webm"])
-def test_a_video_gives_a_row_for_each_frame_and_a_drawing_of_the_same_size_and_rate(run, grey, ending):
-    write_video("clip.mp4", moving_face(grey, 10), 12.5)
-    status, out, _ = run("detect", "clip.mp4", "--format", "csv", "--draw", f"out.{ending}", "--crops", "faces")
-    assert [(row["frame"], row["time"], row["id"]) for row in table(out)[:3]] == [
-        ("0", "0.0", ""),
-        ("1", "0.08", "0"),
-        ("2", "0.16", "0"),
-    ]
-    rate, frames = played(f"out.{ending}")
-    assert (status, rate, len(frames), frames[0].shape) == (0, 12.5, 10, (240, 320, 3))
-    assert np.ptp(frames[5].astype(int), axis=2).max() > 60 > np.ptp(frames[0].astype(int), axis=2).max()
-    assert len(list(Path("faces").glob("clip_*-0.png"))) == 9
-    assert all(row["x"] for row in table(run("detect", "clip.mp4", "--format", "csv", "--no-track")[1]))
+@pytest.mark.parametrize(
+    "words",
+    [
+        "detect photos/blank.png --draw face.png",
+        "detect --draw face.png photos/blank.png",
+        "detect face.png --draw photos/more",
+        "detect face.png --crops kept",
+        "detect clip.mp4 --draw holiday.mp4",
+        "webcam clip.mp4 --no-window --draw holiday.mp4",
+        "hide photos/blank.png --boxes boxes.csv --output face.png",
+        "demo --draw face.png",
+        "inspect face photos/blank.png --draw face.png",
+        "train --positives SHAPES/objects --negatives SHAPES/photos --stages 1 --output kept/a.vj",
+    ],
+)
+def test_only_overwrite_replaces_a_picture_that_vj_did_not_write_and_then_a_second_run_works(run, shapes, words):
+    os.mkdir("kept")
+    for name in ("kept/face_0.png", "kept/a.vj.samples.png"):
+        shutil.copy("photos/blank.png", name)
+    shutil.copy(film("clip.mp4", noise(3)), "holiday.mp4")
+    Path("boxes.csv").write_text("image,x,y,width,height\nphotos/blank.png")
+    words, before = words.replace("SHAPES", str(shapes)).split(), contents()
+    status, out, err = run(*words)
+    assert (status, out, "--overwrite" in err, contents()) == (1, "", True, before)
+    assert run(*words, "--overwrite")[0] == 0
+    assert sum(contents()[path] != content for path, content in before.items()) == 1
+    assert run(*words)[0] == 0
 
 
-def test_a_phones_rotation_flag_is_followed(run, grey):
-    content = write_video(Path("clip.mp4"), [np.rot90(frame).copy() for frame in moving_face(grey, 4)]).read_bytes()
-    at, clockwise = content.index(b"tkhd") + 44, struct.pack(">5i", 0, 65536, 0, -65536, 0)
-    Path("clip.mp4").write_bytes(content[:at] + clockwise + content[at + 20 :])
-    assert 30 < int(table(run("detect", "clip.mp4", "--format", "csv", "--draw", "out.mp4")[1])[-1]["x"]) < 60
-    assert played("out.mp4")[1][0].shape == (240, 320, 3)
+def test_a_drawing_that_was_edited_is_no_longer_vjs_own(run):
+    assert run("detect", "face.png", "--draw", "out.jpg")[0] == 0
+    Image.open("out.jpg").rotate(3).save("out.jpg")
+    assert "has been changed" in run("detect", "face.png", "--draw", "out.jpg")[2]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="no such signal there")
-def test_ctrl_c_leaves_a_playable_file(run, grey):
-    write_video("clip.mp4", moving_face(grey, 30) * 100)
-    words = [sys.executable, "-m", "vj", "detect", "clip.mp4", "--format", "csv", "--draw", "out.mp4"]
-    listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=listen) as process:
-        assert all(process.stdout.readline() for _ in range(20))
-        process.send_signal(signal.SIGINT)
-        assert (b"Traceback" in process.communicate()[1], process.returncode) == (False, 130)
-    assert 19 <= len(played("out.mp4")[1]) < 3000
+@pytest.mark.parametrize(
+    "words",
+    [
+        "face.png --draw face.png",
+        "face.png --draw .",
+        "photos --draw photos/more/..",
+        "photos/more --draw link",
+        "photos/more --draw hard.png",
+        "trip --draw trip/day",
+        "face.png face_0.png --crops .",
+        "face.png later/face.png --draw later",
+    ],
+)
+def test_not_even_overwrite_replaces_an_input(run, words):
+    Path("link").symlink_to("photos/more")
+    os.link("photos/more/face.png", "hard.png")
+    os.makedirs("trip/day")
+    for name in ("trip/a.png", "trip/day/a.png"):
+        shutil.copy("face.png", name)
+    assert run("detect", "face.png", "--crops", ".")[0] == 0
+    before = contents()
+    status, _, err = run("detect", *words.split(), "--overwrite")
+    assert (status, "would overwrite this input" in err, contents()) == (1, True, before)
 
 
-def test_hiding_covers_faces_drops_metadata_and_never_copies_what_failed(run, astronaut, grey):
-    exif = Image.Exif()
-    exif[0x0112], exif[0x8825] = 6, {1: "N", 2: (1.0, 2.0, 3.0)}
-    Image.fromarray(np.rot90(astronaut[..., ::-1])).save("photos/phone.jpg", exif=exif, comment="at home")
-    Path("photos/cut.jpg").write_bytes(Path("photos/phone.jpg").read_bytes()[:20_000])
-    whole = write_video(Path("photos/cut.avi"), moving_face(grey, 60), 10, "MJPG").read_bytes()
-    Path("photos/cut.avi").write_bytes(whole[: len(whole) // 10])
-    for _ in range(2):  # the second run must not take the copies for inputs
-        status, _, err = run("detect", "photos", "--hide", "photos/safe")
-        names = sorted(path.name for path in Path("photos/safe").rglob("*.*"))
-        assert (status, names) == (1, ["blank.png", "face.png", "phone.jpg", "review.jpg"])
-    assert all(
-        words in err for words in ["blank.png: found nothing", "cut.jpg", "cut.avi: the video is damaged", "review.jpg"]
-    )
-    assert np.ptp(vj.read_image("photos/safe/more/face.png")[70:160, 188:262]) == 0
-    assert np.ptp(vj.read_image("photos/safe/phone.jpg")[80:150, 195:255]) < 8
-    assert not {"exif", "comment", "xmp"} & Image.open("photos/safe/phone.jpg").info.keys()
+def test_an_output_folder_among_the_inputs_holds_no_inputs_but_the_users_own(run):
+    first = run("detect", "photos", "--draw", "photos/out", "--crops", "photos/faces")
+    second = run("detect", "photos", "--draw", "photos/out", "--crops", "photos/faces")
+    assert (first[:2], "Skipped 3 files, as an earlier output" in second[2]) == (second[:2], True)
+    shutil.copy("face.png", "photos/out/mine.png")
+    assert "mine.png" in run("detect", "photos", "--draw", "photos/out", "--crops", "photos/faces")[1]
 
 
-@pytest.mark.parametrize("model", ["face", "copy.vj"])
-def test_hiding_takes_small_dark_and_tilted_faces(run, grey, model):
-    vj.load().save("copy.vj")
-    head = grey[15:215, 125:325]
-    tilted = cv2.warpAffine(head, cv2.getRotationMatrix2D((100, 100), 45, 1), (200, 200))
-    small = np.pad(cv2.resize(head, (36, 36), interpolation=cv2.INTER_AREA), 82)
-    cv2.imwrite("hard.png", np.hstack([tilted, small, head // 12]))
-    assert run("detect", "hard.png", "--hide", "safe.png", "--model", model)[0] == 0
-    copy = vj.read_image("safe.png")
-    assert all(
-        (copy[100 - reach : 100 + reach, x - reach : x + reach] == 128).all()
-        for x, reach in [(100, 30), (300, 6), (500, 30)]
-    )
+def test_a_model_replaces_only_a_model_and_a_report_only_a_report(run):
+    for name in ("labels.xml", "notes.vj", "index.html"):
+        Path(name).write_text("<annotation>mine</annotation>")
+    before = contents()
+    for words in ("convert face-classic labels.xml", "convert face notes.vj", "inspect face --report index.html"):
+        assert "is in the way" in run(*words.split())[2]
+    assert "is in the way" in run("train", "--positives", "x", "--output", "labels.xml", "--overwrite")[2]
+    with pytest.raises(vj.Error):
+        vj.load().save("notes.vj")
+    assert contents() == before
+    Path("reserved.vj").touch()
+    for words in ("convert face-classic a.xml", "convert face reserved.vj", "inspect face --report a.html"):
+        assert [run(*words.split())[0] for _ in range(2)] == [0, 0]
 
 
-def test_hiding_covers_the_frames_around_a_single_sighting(run, grey):
-    frames = [np.full((240, 320, 3), 30, np.uint8)] * 21
-    frames[10] = moving_face(grey, 1)[0]
-    assert "in 20 frames" in run("detect", write_video("clip.avi", frames, codec="MJPG"), "--hide", "safe.avi")[2]
-    assert [index for index, frame in enumerate(played("safe.avi")[1]) if abs(frame[115, 90, 0] - 128.0) < 9] == list(
-        range(5, 16)
-    )
-    assert Path("safe-review.jpg").exists()
+@pytest.mark.skipif(sys.platform == "win32", reason="no such modes there")
+@pytest.mark.parametrize(
+    "words",
+    [
+        "detect face.png --draw a.png",
+        "detect clip.mp4 --draw a.mp4",
+        "convert face a.vj",
+        "inspect face --report a.html",
+    ],
+)
+def test_every_kind_of_output_keeps_its_mode(run, words):
+    film("clip.mp4", noise(2))
+    run(*words.split())
+    os.chmod(output := words.split()[-1], 0o600)
+    assert (run(*words.split())[0], stat.S_IMODE(os.stat(output).st_mode)) == (0, 0o600)
 
 
-def test_crops_of_equal_names_do_not_collide_or_overwrite_inputs(run, astronaut):
+def test_crops_of_equal_names_do_not_collide(run, astronaut):
     cv2.imwrite("face.jpg", astronaut)
     assert run("detect", "face.png", "face.jpg", "photos/more/face.png", "--crops", "faces")[0] == 0
     assert sorted(path.name for path in Path("faces").iterdir()) == ["face-2_0.png", "face-3_0.png", "face_0.png"]
     [(x, y, width, height)] = vj.detect(astronaut)
     assert np.array_equal(vj.read_image("faces/face_0.png"), astronaut[y : y + height, x : x + width])
-    assert "overwrite" in run("detect", "face.png", "faces/face_0.png", "--crops", "faces")[2]
-    assert "overwrite" in run("detect", "photos", "--hide", "photos")[2]
-    assert "cannot write where" in run("detect", "photos", "--hide", "safe", "--crops", "safe/faces")[2]
+    cv2.imwrite("face_0.png", astronaut)
+    assert "of their own" in run("detect", "face.png", "face_0.png", "--crops", "out", "--draw", "out")[2]
+
+
+def test_a_crop_does_not_show_what_was_erased(run, astronaut):
+    alpha = np.full((512, 512), 255, np.uint8)
+    alpha[150:160] = 0
+    cv2.imwrite("erased.png", np.dstack([astronaut, alpha]))
+    assert run("detect", "erased.png", "--crops", "faces")[0] == 0
+    crop = cv2.imread("faces/erased_0.png", cv2.IMREAD_UNCHANGED)
+    assert ((crop[..., 3] == 0).all(axis=1).sum(), crop[crop[..., 3] == 0].any()) == (10, False)
+
+
+FOLDERS = [".", "a", "A", "a/b", "a/a", "b"]
+NAMES = ["x.png", "X.png", "x.PNG", "x_0.png", "x-2.png", "x.png.png", "x"]
+PATHS = st.builds(os.path.join, st.sampled_from([*FOLDERS, "link"]), st.sampled_from(NAMES))
+PLACES = st.sampled_from([*FOLDERS, "link", "new", "a/new", "a/b/..", "link/.."]) | PATHS
+WILDCARDS = st.sampled_from(["*", "*.png", "a/*", "*/x*", "**/*.png"])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+@settings(max_examples=10 * settings().max_examples, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    files=st.lists(PATHS, min_size=1, max_size=6),
+    linked_folder=st.sampled_from(FOLDERS),
+    links=st.lists(st.tuples(st.sampled_from([os.symlink, os.link]), st.integers(0, 5), PATHS), max_size=2),
+    inputs=st.lists(st.integers(0, 5) | PLACES | WILDCARDS, min_size=1, max_size=3),
+    option=st.sampled_from(["--draw", "--crops", "--format yolo --output", "hide"]),
+    output=PLACES | WILDCARDS,
+    overwrite=st.booleans(),
+)
+def test_no_arrangement_changes_a_file_that_was_there(
+    run, grey, files, linked_folder, links, inputs, option, output, overwrite
+):
+    """With --overwrite, that holds for the inputs. An integer stands for one of the files."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkdir(inner := Path(folder, "inner"))  # so that link/.. stays in the folder
+        with contextlib.chdir(inner):
+            for name in FOLDERS:
+                os.makedirs(name, exist_ok=True)
+            os.symlink(linked_folder, "link")
+            for index, name in enumerate(files):
+                Image.fromarray(grey[20 + index : 220 : 3, 130:330:3]).save(name, "PNG")
+            for link, index, name in links:
+                with contextlib.suppress(FileExistsError):
+                    link(os.path.abspath(files[index % len(files)]), name)
+
+            def expanded(word):
+                word = files[word % len(files)] if isinstance(word, int) else word
+                return sorted(glob.glob(word, recursive=True))[:9] or [word]
+
+            target, *slipped = expanded(output)
+            sources = [*slipped, *(name for word in inputs for name in expanded(word))]
+            Path(folder, "list.csv").write_text(
+                "image,x,y,w,h\n" + "".join(f"{os.path.abspath(name)},9,9,9,9\n" for name in files)
+            )
+            hide = ["hide", "--boxes", "../list.csv", "--output"]
+            words = [*(hide if option == "hide" else ["detect", *option.split()]), target, *sources]
+            before = {path: path.read_bytes() for path in inner.rglob("*") if path.is_file()}
+            if overwrite:
+                named = [path for name in map(Path, sources) for path in (name, *name.rglob("*")) if path.is_file()]
+                before = {path.absolute(): path.read_bytes() for path in named}
+            status = run(*words, *["--overwrite"] * overwrite)[0]
+            event(f"exit status {status}")
+            assert {path: path.read_bytes() for path in before} == before
+            assert not list(inner.rglob(".*.part*"))

@@ -11,8 +11,8 @@ import cv2
 import pytest
 
 import vj
-from vj.files import live
-from vj.files.video import Video, open_stream
+from vj.files.video import live
+from vj.files.video.reading import Video
 
 from helpers import moving_face, write_video
 
@@ -66,7 +66,7 @@ def test_without_a_display_it_says_so_and_prints_and_records_until_the_stream_st
     [(False, 0, "no such camera"), (True, 0, "busy"), (True, 10, "unplugged")],
 )
 def test_a_missing_a_busy_and_an_unplugged_camera_are_told_apart(run, stream, monkeypatch, exists, frames, message):
-    capture = open_stream(f"{stream}/{frames}") if frames else cv2.VideoCapture()
+    capture = cv2.VideoCapture(f"{stream}/{frames}") if frames else cv2.VideoCapture()
     monkeypatch.setattr(cv2, "VideoCapture", lambda _: capture)
     for module, name in [(os.path, "exists"), (os, "access")]:
         real = getattr(module, name)

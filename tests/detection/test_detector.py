@@ -143,3 +143,14 @@ def test_the_face_survives_every_coding_under_a_wrong_ending(astronaut, tmp_path
     Image.fromarray(astronaut[..., ::-1]).save(tmp_path / "photo.PNG", kind, **options)
     [box] = vj.detect(tmp_path / "photo.PNG", threshold=0.9)
     assert iou(box, vj.detect(astronaut).boxes[0]) > 0.85
+
+
+@pytest.mark.parametrize("upright", [False, True])
+def test_a_very_long_picture_gives_each_tilted_face_once(grey, upright):
+    head = cv2.warpAffine(grey[:256, 100:356], cv2.getRotationMatrix2D((128, 128), 40, 1), (256, 256))
+    strip, places = np.zeros((256, 33_000), np.uint8), [0, 896, 2170, 32_744]
+    for x in places:
+        strip[:, x : x + 256] = np.rot90(head) if upright else head
+    found = vj.detect(np.rot90(strip, -1) if upright else strip, angles=[40], min_size=60)
+    centres = found.boxes[:, int(upright)] + found.boxes[:, 2] / 2
+    assert sorted(centres) == pytest.approx([x + 128 for x in places], abs=30)

@@ -84,3 +84,8 @@ def test_david_is_followed_under_one_id(public):
             boxed.append((holds.any(), not holds.all(), *faces.ids[holds]))
     assert np.mean([row[0] for row in boxed]) >= 0.97 > 0.01 > np.mean([row[1] for row in boxed])
     assert len({number for row in boxed for number in row[2:]}) == 1
+
+
+def test_a_face_is_followed_in_frames_that_are_too_long_for_opencv_to_warp(grey):
+    frame = np.pad(grey[:256:2, 100:356:2], ((0, 0), (33_000, 0)))
+    assert ids([frame] * 3, min_size=40) == [[], [0], [0]]

@@ -18,6 +18,7 @@ from pycocotools.cocoeval import COCOeval
 from skimage import data
 
 import vj
+from vj.evaluation.curves import Curve
 from vj.evaluation.matching import ELLIPSES, Found, Truth, match
 
 HEADER = "image,x,y,width,height"
@@ -187,3 +188,8 @@ def test_a_detector_that_finds_nothing_scores_zero(tmp_path):
     report = evaluate(tmp_path, [("a.png", 0, 0, 9, 9, 0)], [("a.png",)])
     [figures] = json.loads(json.dumps(report.to_dict(), allow_nan=False))["results"]
     assert (figures["average_precision"], figures["budgets"][0]["threshold"], "0.0%" in str(report)) == (0, None, True)
+
+
+def test_a_printed_threshold_is_short_and_gives_the_same():
+    curve = Curve.of(np.array([0.87490177, 0.34197904, 0.34191, 0.1]), np.ones(4), np.zeros(4), 4)
+    assert [curve.rounded(own) for own in curve.thresholds[1:]] == [0.874, 0.34197, 0.341, 0.1]

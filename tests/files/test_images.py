@@ -1,10 +1,15 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import EpsImagePlugin, Image, TiffImagePlugin
 
 import vj
+from vj.files.findings import Findings
+from vj.files.image_files import read_header
 from vj.files.images import to_grey
-from vj.files.paths import images_in
+from vj.files.sources import list_entries
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +110,11 @@ def test_a_folder_gives_its_images_in_order_without_strays(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "sub/loop").symlink_to(tmp_path)
-    assert [path.relative_to(tmp_path).as_posix() for path in images_in(tmp_path)] == ["a.png", "b.JPG", "sub/c.pgm"]
+    Image.new("L", (9, 9)).save(tmp_path / "sub/no ending", "PNG")
+    entries = list_entries(tmp_path, "positives", findings := Findings())
+    names = [entry.picture.relative_to(tmp_path).as_posix() for entry in entries]
+    assert names == ["a.png", "b.JPG", "sub/c.pgm", "sub/no ending"]
+    assert findings.lines() == ["Left out, because they are not images (1):", f"  {tmp_path / 'notes.txt'}"]
 
 
 def test_a_large_image_is_converted_in_strips_to_the_same_pixels(tmp_path):
@@ -113,3 +122,63 @@ def test_a_large_image_is_converted_in_strips_to_the_same_pixels(tmp_path):
     Image.fromarray(pixels).save(tmp_path / "large.bmp")
     assert np.array_equal(vj.read_image(tmp_path / "large.bmp"), pixels[..., ::-1])
     assert np.array_equal(to_grey(pixels[..., 0] / 255), pixels[..., 0])
+
+
+@pytest.mark.parametrize(
+    "normalised",
+    [
+        lambda grey: grey / 127.5 - 1,
+        lambda grey: grey / 255 - 0.5,
+        lambda grey: (grey / 255 - 0.45) / 0.225,
+        lambda grey: (grey - grey.mean()) / grey.std(),
+        lambda grey: grey / 58,
+        lambda grey: grey - 117.0,
+    ],
+)
+def test_a_normalised_array_is_refused_with_the_range_that_is_expected(grey, normalised):
+    with pytest.raises(vj.Error, match=r"must run from 0 to 1, 255 or 65535, but .* before it was normalised"):
+        vj.detect(normalised(grey).astype(np.float32))
+
+
+def test_floats_that_overshoot_or_are_nearly_black_are_pixels(picture):
+    assert np.abs(to_grey(picture / 255 * 1.1 - 0.05).astype(int) - picture).max() < 15
+    assert np.abs(to_grey(picture * 1.1 - 12).astype(int) - picture).max() < 15
+    assert (to_grey((picture // 64).astype(float)) == picture // 64).all()
+
+
+def test_postscript_is_not_handed_to_ghostscript(tmp_path, monkeypatch):
+    monkeypatch.setattr(EpsImagePlugin, "Ghostscript", lambda *_, **__: pytest.fail("it was run"))
+    Image.new("L", (9, 9)).save(tmp_path / "a.jpg", "EPS")
+    with pytest.raises(vj.Error, match="not an image in a known format"):
+        vj.read_image(tmp_path / "a.jpg")
+
+
+def test_one_picture_of_several_pages_is_its_first_and_says_so(picture, tmp_path):
+    Image.fromarray(picture).save(tmp_path / "a.tif", save_all=True, append_images=[Image.fromarray(255 - picture)])
+    with pytest.warns(UserWarning, match="only the first of its 2 pages"):
+        assert (vj.read_image(tmp_path / "a.tif") == picture).all()
+
+
+def test_a_tiffs_preview_is_not_a_page(picture, tmp_path):
+    with TiffImagePlugin.AppendingTiffWriter(tmp_path / "a.tif", new=True) as file:
+        for pixels, reduced in [(picture[::4, ::4], 1), (picture, 0)]:
+            Image.fromarray(pixels).save(file, "TIFF", tiffinfo={254: reduced})
+            file.newFrame()
+    assert (read_header(tmp_path / "a.tif").pages, vj.read_image(tmp_path / "a.tif").shape) == (1, picture.shape)
+
+
+LARGE = """
+from PIL import Image
+before = Image.MAX_IMAGE_PIXELS
+import vj
+Image.new("1", (14_000, 14_000)).save("large.png")
+assert vj.read_image("large.png").shape == (14_000, 14_000)
+assert Image.MAX_IMAGE_PIXELS == before
+Image.MAX_IMAGE_PIXELS = 1_000_000
+vj.read_image("large.png")
+"""
+
+
+def test_pillows_limit_stays_as_it_was_and_a_programs_own_limit_holds(tmp_path):
+    errors = subprocess.run([sys.executable, "-c", LARGE], cwd=tmp_path, capture_output=True, text=True).stderr
+    assert "exceeds limit of 2000000 pixels" in errors.splitlines()[-1]

@@ -112,3 +112,9 @@ def test_a_damaged_vec_file_or_table_gives_values_or_an_error(tmp_path_factory, 
         (folder / "table").write_text(text)
         with contextlib.suppress(vj.Error):
             assert not np.isinf(read_numbers(mutate(folder / "table", changes)).values).any()
+
+
+def test_label_studio_draws_on_the_upright_photo_though_it_writes_the_stored_size(tmp_path):
+    export(tmp_path, "coco", sideways=True)
+    (tmp_path / "annotations/instances.json").write_text(json.dumps(COCO | {"info": {"contributor": "Label Studio"}}))
+    assert read_labels(tmp_path, "cat").images[0].boxes.tolist() == [CAT]

@@ -13,7 +13,7 @@ from vj.training.progress import Progress
 from vj.training.scenes import Scene, vary
 from vj.training.stage import Targets
 
-from helpers import assert_finds_the_objects, draw_object, iou, texture
+from helpers import assert_finds_the_objects, draw_object, iou, scene_with_objects, texture
 
 QUIET = Progress(shown=False)
 
@@ -135,3 +135,11 @@ def test_unlabelled_objects_among_the_negatives_are_shown_and_not_learned(tmp_pa
     assert all(int(number) % 3 == 0 for number in listed)
     assert vj.read_image(tmp_path / "model.vj.suspects.png").size
     assert_finds_the_objects(cascade)
+
+
+def test_opencvs_class_gives_the_detectors_boxes_for_a_model_that_ends_in_its_first_section(shapes):
+    cascade = vj.train(shapes / "objects", shapes / "photos", stages=3, progress=False)
+    scene = scene_with_objects(1000)
+    expected = vj.detect(scene, cascade).boxes
+    assert (len(cascade.sections), len(expected) > 0) == (1, True)
+    assert np.array_equal(vj.CascadeClassifier(cascade).detectMultiScale(scene), expected)

@@ -151,7 +151,7 @@ class Cascade:
         return Cascade(sections, search, scoring, description["recipe"], description["figures"])
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as `.vj`, or as `.xml` for OpenCV. An old file is replaced only by a complete new one."""
+        """Write the model as `.vj`, or as `.xml` for OpenCV. It replaces only a model, and only when complete."""
         from vj.cascade.storage import save  # it needs this module
 
         save(self, path)

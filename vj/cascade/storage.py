@@ -6,9 +6,11 @@ from pathlib import Path
 from vj.cascade import native, xml_reader, xml_writer
 from vj.cascade.checks import check
 from vj.cascade.model import Cascade
+from vj.drafts import write_bytes
 from vj.errors import Error
 from vj.files import stock
-from vj.files.paths import PathLike, check_writable, read_bytes, write_bytes
+from vj.files.outputs import check_same_kind
+from vj.files.paths import PathLike, read_bytes
 
 DEFAULT_MODEL = "face"
 LARGEST_FILE = 64 << 20
@@ -56,11 +58,19 @@ def means_xml(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".xml"
 
 
+def _is_model(path: PathLike) -> bool:
+    try:
+        load(Path(path))
+    except Error:
+        return False
+    return True
+
+
 def check_output(path: PathLike) -> None:
-    """Fail if a model could not be saved there. The ending is required, so that a slip cannot overwrite other files."""
+    """Fail if a model could not be saved there, or would replace anything but a model."""
     if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in (".vj", ".xml"):
         raise Error(f"{path}: a model's file name must end in .vj, or in .xml for OpenCV's format")
-    check_writable(path)
+    check_same_kind(path, "model", _is_model)
 
 
 def save(cascade: Cascade, path: PathLike) -> None:

@@ -65,14 +65,22 @@ def _body(section: Section) -> Iterator[str]:
     yield "</features>"
 
 
-def encode(cascade: Cascade) -> bytes:
+def why_not_for_opencv(cascade: Cascade) -> str | None:
+    """What keeps OpenCV's detector from running the cascade as it was trained to run, if anything does."""
     section = cascade.sections[0]
     if len(cascade.sections) > 1:
-        raise Error(f"OpenCV's XML cannot hold this model's sections on gradient channels; {REMEDY}")
+        return "OpenCV's XML cannot hold this model's sections on gradient channels"
     if not section.patterns and section.contrast_floor != CONTRAST_FLOOR:
-        raise Error(
-            f"OpenCV's contrast floor is {CONTRAST_FLOOR:g}, and this model's {section.contrast_floor:g}; {REMEDY}"
-        )
+        return f"OpenCV's contrast floor is {CONTRAST_FLOOR:g}, and this model's {section.contrast_floor:g}"
+    if cascade.search.first_scale != 1:
+        return "OpenCV scans a picture at its own size, and this model scans a smaller copy"
+    return None
+
+
+def encode(cascade: Cascade) -> bytes:
+    if reason := why_not_for_opencv(cascade):
+        raise Error(f"{reason}; {REMEDY}")
+    section = cascade.sections[0]
     comment = json.dumps(cascade.description(), indent=1).replace("--", r"-\u002d")
     lines = [
         '<?xml version="1.0"?>',

@@ -1,1 +1,1 @@
-"""The `vj` command: arguments and printing."""
+"""The `vj` command: arguments, printing, and the batch and webcam loops."""

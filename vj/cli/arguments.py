@@ -5,11 +5,27 @@ import re
 from typing import Any, NoReturn
 
 from vj import __version__
+from vj.errors import printable, without_secrets
+
+
+class _Once(argparse.Action):
+    """Stores a value, and refuses a second one, which argparse would put in the first one's place without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        if option_string and getattr(namespace, self.dest) not in (None, values):
+            parser.error(f"{option_string} is given twice, and takes one value")
+        setattr(namespace, self.dest, values)
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Once)  # so no option has a default here; the commands hold those
+
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+        if re.match(r"unrecognized arguments:.* --hide\b", message):
+            message = "there is no --hide; list the boxes with --format csv, check them, and cover them with `vj hide`"
+        self.exit(2, f"{self.prog}: {printable(without_secrets(message))} (see {self.prog} --help)\n")
 
 
 def _size(text: str) -> int | tuple[int, int]:
@@ -28,6 +44,11 @@ def _angles(text: str) -> list[float]:
 
 def _add_threads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="N", help="default: all cores; the result is the same")
+
+
+def _add_overwrite(parser: argparse.ArgumentParser) -> None:
+    text = "replace pictures and videos that vj did not write, but never an input"
+    parser.add_argument("--overwrite", action="store_true", help=text)
 
 
 _MODEL = "a bundled model's name, or a .vj or .xml file"
@@ -53,11 +74,23 @@ def _add_detect(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="an image, a video, or a folder to search for both")
     _add_detection(parser)
-    add("--format", choices=["table", "csv", "jsonl"], default="table", help="default: table")
+    add("--format", choices=["table", "csv", "jsonl", "coco", "yolo"], help="default: table")
+    add("--output", metavar="FOLDER", help="where --format yolo saves its data set (default: vj-labels)")
     add("--draw", metavar="OUTPUT", help="save copies with the boxes: a file for one input, else a folder")
-    add("--hide", metavar="OUTPUT", help="save copies with the faces covered; this searches much harder")
     add("--crops", metavar="FOLDER", help="save each face as a picture")
+    _add_overwrite(parser)
     add("--scheduler", metavar="ADDRESS", help="a Dask cluster to scan the images; it must see the same files")
+
+
+def _add_hide(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="an image, a video, or a folder to search for both")
+    add("--boxes", required=True, metavar="LABELS", help="what to cover: CSV, JSON lines, COCO, VOC or YOLO")
+    add("--output", required=True, metavar="OUTPUT", help="a file for one input, else a new or empty folder")
+    add("--style", choices=["fill", "blur", "pixelate"], help="default: fill, with plain grey")
+    add("--class", dest="class_name", metavar="NAME", help="cover only this class (default: all)")
+    _add_overwrite(parser)
+    _add_threads(parser)
 
 
 def _add_webcam(parser: argparse.ArgumentParser) -> None:
@@ -67,6 +100,7 @@ def _add_webcam(parser: argparse.ArgumentParser) -> None:
     add("--size", type=_size, metavar="WxH", help="the greatest size of a frame (default for a camera: 640x480)")
     add("--format", choices=["table", "csv", "jsonl"], help="print the detections (default without a window: table)")
     add("--draw", metavar="VIDEO", help="record the frames with their boxes")
+    _add_overwrite(parser)
     add("--no-window", dest="window", action="store_false", help="only print or record")
 
 
@@ -86,7 +120,7 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     add("--iou", type=float, metavar="R", help="the least intersection over union of a hit (default: 0.5)")
     add("--false-positives", type=float, action="append", metavar="N", help="a budget for the whole set; repeat it")
     _add_detector(parser)
-    add("--format", choices=["table", "json"], default="table", help="default: table")
+    add("--format", choices=["table", "json"], help="default: table")
     _add_report(parser, "curves, and the worst misses and false boxes")
 
 
@@ -95,6 +129,7 @@ def _add_inspect(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help=_MODEL)
     add("image", nargs="?", metavar="IMAGE", help="a picture on which to show where the cascade spends its effort")
     add("--draw", metavar="OUTPUT", help="where to save that (default: IMAGE's name and -effort.png, in this folder)")
+    _add_overwrite(parser)
     _add_report(parser, "the first features, and the windows that survive each stage")
 
 
@@ -108,6 +143,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add("--positives", **sources, required=True, help="crops (folder, .vec), or labels (CSV, COCO, VOC, YOLO, info)")
     add("--negatives", **sources, help="photos or crops without the object (folder, bg list); optional with labels")
     add("--output", required=True, metavar="MODEL", help="the model to write: .vj, or .xml for OpenCV")
+    _add_overwrite(parser)
     _add_class(parser)
     add("--recipe", metavar="R", help="accurate (the default), or classic (the default for .xml)")
     add("--window", type=_size, metavar="WxH", help="default: the positives' shape, at about 24x24 pixels")
@@ -133,12 +169,13 @@ def _add_boost(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="of the first split (default: 0)")
     add("--compare", action="store_true", help="add an SVM, logistic regression, bagging and a random forest")
     _add_threads(parser)
-    add("--format", choices=["table", "json"], default="table", help="default: table")
+    add("--format", choices=["table", "json"], help="default: table")
     _add_report(parser, "the errors against their bounds, and the margins")
 
 
 def _add_demo(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--draw", default="vj-demo.png", metavar="OUTPUT", help="default: vj-demo.png")
+    parser.add_argument("--draw", metavar="OUTPUT", help="default: vj-demo.png")
+    _add_overwrite(parser)
 
 
 def _add_convert(parser: argparse.ArgumentParser) -> None:
@@ -153,6 +190,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     for name, module, add_options, summary in [
         ("demo", "detecting", _add_demo, "find the face in a sample photo, and save the picture"),
         ("detect", "detecting", _add_detect, "find faces or other objects in images and videos"),
+        ("hide", "hiding", _add_hide, "copy images and videos with the boxes of a list covered"),
         ("webcam", "detecting", _add_webcam, "show a camera or a stream with its faces; q ends it"),
         ("train", "models", _add_train, "train a cascade from examples"),
         ("evaluate", "measuring", _add_evaluate, "measure detection rates on labelled images or on crops"),

@@ -1,23 +1,26 @@
 """The commands that detect. Each returns the exit status."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
 import cv2
 
-from vj.cli.main import complain, tell
-from vj.cli.printing import Printer
-from vj.detection.batch import detect_files
+from vj.cli.batch import Result, detect_files, plan_jobs
+from vj.cli.main import complain, counted, tell
+from vj.cli.printing import Printer, Writer
 from vj.detection.detector import Detector
-from vj.detection.hiding import Review, searcher
-from vj.detection.viewer import watch, why_no_window
 from vj.errors import Error, cause, optional, printable
-from vj.files.batches import check_target, is_video, list_jobs, refuse_overwriting
-from vj.files.live import Live
+from vj.files.inputs import Input, list_inputs
+from vj.files.outputs import check_pictures
 from vj.files.samples import sample_photo
+from vj.files.seals import is_sealed
+from vj.files.targets import check_format
+
+_YOLO_FOLDER = "vj-labels"
+_LISTED = 3
 
 
 @contextlib.contextmanager
@@ -40,68 +43,89 @@ def _cluster(address: str | None) -> Iterator[tuple[Executor | None, int | None]
             raise Error(f"{address}: the cluster failed: {cause(error)}") from error
 
 
-def detect(
-    inputs: list[str], format: str, track: bool, draw: str | None = None, hide: str | None = None,
-    crops: str | None = None, scheduler: str | None = None, **options: Any,
-) -> int:  # fmt: skip
-    detector = (Detector if hide is None else searcher)(**options)
-    jobs, sheets, problems = list_jobs(inputs, draw, hide, crops)
-    for problem in problems:
+def find_inputs(names: list[str], outputs: dict[str, Callable[[str], bool]]) -> tuple[list[Input], bool]:
+    """The files to work on, and whether any name gave none. It tells the user what is left out."""
+    found = list_inputs(names, outputs)
+    for problem in found.problems:
         complain(problem)
-    if not jobs:
+    for skipped, reason in [(found.strays, "not an image or a video"), (found.earlier_outputs, "an earlier output")]:
+        if skipped:
+            more = ", ..." if len(skipped) > _LISTED else ""
+            tell(f"Skipped {counted(len(skipped), 'file')}, as {reason}: {', '.join(skipped[:_LISTED])}{more}")
+    return found.files, bool(found.problems)
+
+
+def detect(
+    inputs: list[str], track: bool, overwrite: bool, format: str = "table", draw: str | None = None,
+    crops: str | None = None, output: str | None = None, scheduler: str | None = None, **options: Any,
+) -> int:  # fmt: skip
+    if output is not None and format != "yolo":
+        raise Error("--output is the folder for --format yolo; the other formats are printed, so save them with > FILE")
+    detector, yolo_folder = Detector(**options), _YOLO_FOLDER if output is None else output
+    outputs: dict[str, Callable[[str], bool]] = {own: is_sealed for own in (draw, crops) if own is not None}
+    if format in ("coco", "yolo"):
+        from vj.cli import exporting  # the label formats take a while to import
+        from vj.files.labels.yolo_folder import was_written_here
+
+        if format == "yolo" and was_written_here(yolo_folder):
+            outputs[yolo_folder] = lambda _: True
+    sources, failed = find_inputs(inputs, outputs)
+    if not sources:
         return 1
+    jobs = plan_jobs(sources, draw, crops, overwrite)
     if len(jobs) > 1:  # threads take whole images, and OpenCV's own would only get in their way
         cv2.setNumThreads(0)
-    review, failed, empty = Review(sheets), bool(problems), 0
-    with _cluster(scheduler) as cluster, contextlib.closing(detect_files(detector, jobs, track, *cluster)) as outcomes:
-        printer = Printer(
-            format, (job.name for job in jobs), "angles" in options, any(is_video(job.name) for job in jobs)
-        )
-        for job, found, frame, error, thumbnails in outcomes:
-            if found is not None:
-                printer.show(job.name, found, frame)
-                empty += not found
-            if thumbnails is not None:
-                review.add(thumbnails)
-                if empty:
-                    tell(f"{job.name}: found nothing to hide" + f" in {empty:,} frames" * (found is None))
-            if error:
-                complain(error)
-            failed, empty = failed or bool(error), empty if frame else 0
-    review.flush()
-    if review.written:
-        more = f" and {len(review.written) - 1} more sheets" * (len(review.written) > 1)
-        tell(f"No detector finds every face: look at {review.written[0]}{more} before you share the copies.")
+    with _cluster(scheduler) as cluster:
+        writer: Writer
+        if format == "yolo":
+            writer = exporting.YoloSaver(detector.name, yolo_folder, sources, overwrite)
+        elif format == "coco":
+            writer = exporting.CocoPrinter(detector.name, track)
+        else:
+            frames = any(source.has_frames for source in sources)
+            writer = Printer(format, (source.name for source in sources), "angles" in options, frames)
+        with contextlib.closing(writer), contextlib.closing(detect_files(detector, jobs, track, *cluster)) as results:
+            for result in results:
+                if isinstance(result, Error):
+                    complain(result)
+                    failed = True
+                else:
+                    writer.add(result)
     return int(failed)
 
 
 def webcam(
-    device: str, track: bool, window: bool, format: str | None = None, draw: str | None = None,
+    device: str, track: bool, window: bool, overwrite: bool, format: str | None = None, draw: str | None = None,
     size: int | tuple[int, int] | None = None, **options: Any,
 ) -> int:  # fmt: skip
+    from vj.cli.viewer import watch, why_no_window  # PyAV takes a while to import, and most runs need none
+    from vj.files.video.live import Live
+
     detector = Detector(**options)
     if size is not None and (isinstance(size, int) or not 16 <= min(size) <= max(size) <= 16384):
         raise Error("--size must be a width and a height in pixels, such as 1280x720")
     if draw is not None:
-        check_target(draw, video=True)
-        refuse_overwriting([device], [Path(draw)])
+        check_format(draw, video=True)
+        check_pictures([draw], [device], overwrite)
     problem, live = window and why_no_window(), Live(device, size)
     if problem:
         tell(f"No window, because {problem}. Printing the detections; --draw FILE records, and Ctrl-C stops.")
-    window = window and not problem
+    window, source = window and not problem, Input(live.name, "", is_video=True)
     printer = Printer(format or "table", [live.name], "angles" in options, True) if format or not window else None
     with contextlib.closing(watch(live, detector, track, window, None if draw is None else Path(draw))) as frames:
         for frame, found in frames:
             if printer:
-                printer.show(live.name, found, frame)
+                printer.add(Result(source, found, frame.pixels.shape[1::-1], frame.number, frame.time))
     return 0
 
 
-def demo(draw: str) -> int:
-    photo = sample_photo("astronaut.png")
-    [outcome] = detect_files(Detector(), list_jobs([str(photo)], draw).jobs)
-    if outcome.error or outcome.found is None:
-        raise outcome.error or AssertionError
-    Printer("table", [photo.name]).show(photo.name, outcome.found)
-    print(f"Saved the picture as {printable(str(outcome.job.drawing))}")
+def demo(overwrite: bool, draw: str = "vj-demo.png") -> int:
+    [photo] = list_inputs([str(sample_photo("astronaut.png"))]).files
+    [job] = plan_jobs([photo], draw, None, overwrite)
+    printer = Printer("table", [photo.relative])
+    for result in detect_files(Detector(), [job]):
+        if isinstance(result, Error):
+            raise result
+        printer.add(result._replace(source=photo._replace(name=photo.relative)))
+    print(f"Saved the picture as {printable(str(job.drawing))}")
     return 0

@@ -4,21 +4,28 @@ import contextlib
 import importlib
 import io
 import os
+import signal
 import sys
+import warnings
 from typing import Any
 
 from vj.cli.arguments import parse
-from vj.errors import Error, cause, printable
+from vj.drafts import Terminated, abandon_drafts, stoppable
+from vj.errors import Error, cause, printable, without_secrets
 
-_INTERRUPTED = 130
+_SIGNALLED = 128  # plus the signal's number: the exit status by which shells report a signal
 
 
 def tell(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    print(printable(without_secrets(text)), file=sys.stderr)
 
 
 def complain(problem: object) -> None:
     tell(f"vj: {problem}")
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def _run(module: str, command: str, **options: Any) -> int:
@@ -31,10 +38,7 @@ def _run(module: str, command: str, **options: Any) -> int:
         return int(getattr(importlib.import_module(f"vj.cli.{module}"), command.replace("-", "_"))(**options))
 
 
-def main(words: list[str] | None = None) -> int:
-    options = vars(parse(words))
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+def _status(options: dict[str, Any]) -> int:
     try:
         status = _run(**{name: value for name, value in options.items() if value is not None})
         sys.stdout.flush()
@@ -49,15 +53,26 @@ def main(words: list[str] | None = None) -> int:
     except ImportError as error:
         hint = "; on a server, install opencv-python-headless in place of opencv-python" if error.name == "cv2" else ""
         complain(f"{cause(error)}{hint}")
-    except KeyboardInterrupt:
-        return _INTERRUPTED
     return 1
 
 
+def main(words: list[str] | None = None) -> int:
+    options = vars(parse(words))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's, which is lower than vj's own
+        warnings.showwarning = lambda message, *_, **__: complain(message)
+        return _status(options)
+
+
 def program() -> int:
-    """After Ctrl-C the outputs are closed, and the process need not wait for threads that are still at work."""
-    if (status := main()) == _INTERRUPTED:
-        with contextlib.suppress(OSError):
-            sys.stdout.flush()
-        os._exit(status)
-    return status
+    """After Ctrl-C or SIGTERM the outputs are closed, and the process need not wait for threads that are at work."""
+    with stoppable():
+        try:
+            return main()
+        except KeyboardInterrupt as stop:
+            abandon_drafts()
+            with contextlib.suppress(OSError):
+                sys.stdout.flush()
+            os._exit(_SIGNALLED + (stop.number if isinstance(stop, Terminated) else signal.SIGINT))

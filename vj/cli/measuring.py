@@ -9,9 +9,11 @@ from vj.cascade.storage import DEFAULT_MODEL
 from vj.cli.main import tell
 from vj.evaluation import inspecting
 from vj.evaluation.pages import as_text, check_page, save_page
-from vj.files.batches import check_target, refuse_overwriting
-from vj.files.images import to_grey, write_image
+from vj.files.image_copies import read_visible, write_image
+from vj.files.images import to_grey
+from vj.files.outputs import check_pictures
 from vj.files.samples import sample_photo
+from vj.files.targets import check_format
 
 
 def _show(result: Any, format: str, report: str | None) -> int:
@@ -22,24 +24,26 @@ def _show(result: Any, format: str, report: str | None) -> int:
     return 0
 
 
-def evaluate(format: str, models: list[str] | None = None, report: str | None = None, **options: Any) -> int:
+def evaluate(format: str = "table", models: list[str] | None = None, report: str | None = None, **options: Any) -> int:
     if report is not None:
         check_page(report)
     return _show(vj.evaluate(models or DEFAULT_MODEL, progress=True, **options), format, report)
 
 
-def inspect(model: str, image: str | None = None, draw: str | None = None, report: str | None = None) -> int:
-    cascade = vj.load(model)
+def inspect(
+    model: str, overwrite: bool, image: str | None = None, draw: str | None = None, report: str | None = None
+) -> int:
+    cascade, photo = vj.load(model), image or sample_photo("astronaut.png")
     if image is not None and draw is None and report is None:
         draw = f"{Path(image).stem}-effort.png"
     if report is not None:
         check_page(report)
     if draw is not None:
-        check_target(draw, video=False)
-        refuse_overwriting([image or model], [Path(draw)])
+        check_format(draw, video=False)
+        check_pictures([draw], [model, photo], overwrite)
     parts = list(inspecting.summary(model, cascade))
     if draw is not None or report is not None:
-        spent = inspecting.effort(cascade, to_grey(image or sample_photo("astronaut.png")))
+        spent = inspecting.effort(cascade, to_grey(read_visible(photo)))
         parts += spent.summary(image or "a sample photo")
         if draw is not None:
             write_image(draw, spent.picture)
@@ -51,7 +55,7 @@ def inspect(model: str, image: str | None = None, draw: str | None = None, repor
     return 0
 
 
-def boost(table: str, format: str, report: str | None = None, **options: Any) -> int:
+def boost(table: str, format: str = "table", report: str | None = None, **options: Any) -> int:
     from vj.evaluation.study import Study  # it needs scikit-learn
 
     if report is not None:

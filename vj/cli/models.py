@@ -1,12 +1,11 @@
 """The commands that make and convert models. Each returns the exit status."""
 
-from pathlib import Path
 from typing import Any
 
 import vj
 from vj.errors import printable
 from vj.files import stock
-from vj.files.batches import refuse_overwriting
+from vj.files.outputs import protect_inputs
 
 
 def train(output: str, **options: Any) -> int:
@@ -17,7 +16,7 @@ def train(output: str, **options: Any) -> int:
 
 def convert(model: str, output: str) -> int:
     cascade = vj.load(model)
-    refuse_overwriting([model], [Path(output)])
+    protect_inputs([model], [output])
     cascade.save(output)
     print(f"Saved the model as {printable(output)}")
     return 0

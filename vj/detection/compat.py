@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vj.cascade.model import Cascade
+from vj.cascade.xml_writer import why_not_for_opencv
 from vj.detection import opencv_rules
 from vj.detection.detector import Detector, Model, resolve
 from vj.detection.grouping import Groups
@@ -133,7 +134,7 @@ class CascadeClassifier:
             (_size("minSize", min_size), _size("maxSize", max_size)),
             min(max(cv2.getNumThreads(), 1), MOST_THREADS),
         )
-        if len(cascade.sections) > 1:
+        if why_not_for_opencv(cascade):
             groups = _by_score(cascade, grey, least, *limits, threads)
         else:
             windows = opencv_rules.scan(prepared(cascade).scanner, grey, cascade.window, factor, *limits, threads)

@@ -7,11 +7,14 @@ import numpy as np
 
 from vj.detection.detections import Detections
 
-_GREEN, _BLACK = (80, 230, 60), (0, 0, 0)
+_GREEN, _BLACK = (80, 230, 60, 255), (0, 0, 0, 255)
 
 
 def _in_colour(image: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+    """BGR, with alpha if the image has that."""
+    if image.ndim == 2:
+        return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+    return image.take([0, 0, 0, 1], axis=2) if image.shape[2] == 2 else image
 
 
 def write_label(canvas: np.ndarray, text: str, x: int, y: int, size: float) -> None:
@@ -22,6 +25,7 @@ def write_label(canvas: np.ndarray, text: str, x: int, y: int, size: float) -> N
     cv2.putText(
         canvas, text, (x + 1, bottom - 2), cv2.FONT_HERSHEY_SIMPLEX, size, _BLACK, max(1, round(size)), cv2.LINE_AA
     )
+    canvas[max(bottom - height - 4, 0) : bottom + 1, x : x + width + 3, 3:] = 255  # OpenCV 5 makes letters translucent
 
 
 def draw(image: np.ndarray, found: Detections, ids: bool = False) -> np.ndarray:

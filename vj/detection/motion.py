@@ -18,8 +18,15 @@ def _view(grey: np.ndarray, box: np.ndarray, margin: int) -> np.ndarray:
     """Sampled twice as finely and then halved, against aliasing."""
     side, (x, y) = _SIDE + 2 * margin, box[2:] / _SIDE
     matrix = np.array([[x / 2, 0, box[0] - margin * x], [0, y / 2, box[1] - margin * y]])
+    # OpenCV warps nothing over 32,767 pixels, so it gets only the part around the view.
+    limits = np.array(grey.shape[::-1])
+    left, top = first = (np.floor(matrix[:, 2]) - 1).astype(int).clip(0, limits - 1)
+    right, bottom = (np.ceil(matrix[:, 2] + (x * side, y * side)) + 2).astype(int).clip(first + 1, limits)
+    matrix[:, 2] -= first
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    fine = cv2.warpAffine(grey, matrix, (2 * side, 2 * side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    fine = cv2.warpAffine(
+        grey[top:bottom, left:right], matrix, (2 * side, 2 * side), flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
     return cv2.resize(fine, (side, side), interpolation=cv2.INTER_AREA)
 
 

@@ -9,11 +9,30 @@ import numpy as np
 from vj.detection.grouping import Groups, uncovered
 
 _DOUBT = 0.75  # times a tilted box's strength: most objects are upright, and each further tilt adds false boxes
+_LEAST_OVERLAP = 256  # pixels by which a piece of a long image reaches into each neighbour
+_MOST_OVERLAP = 5000  # a piece is six times as long, and OpenCV warps nothing over 32,767 pixels
 
 
 def _at_angle(find: Callable[[np.ndarray], Groups], grey: np.ndarray, angle: float) -> Groups:
+    """A long, thin image is turned piece by piece. Turned whole, it would be a line across a vast, empty square."""
     if not angle:
         return find(grey)
+    axis, length = int(grey.shape[1] > len(grey)), max(grey.shape)
+    overlap = min(max(min(grey.shape), _LEAST_OVERLAP), _MOST_OVERLAP)
+    if length <= 6 * overlap:
+        return _turned(find, grey, angle)
+    pieces = []
+    for start in range(0, length, 4 * overlap):
+        first = max(start - overlap, 0)
+        span = slice(first, start + 5 * overlap)
+        groups = _turned(find, grey[:, span] if axis else grey[span], angle)
+        groups.boxes[:, 1 - axis] += first
+        pieces.append(groups)
+    groups = Groups(*map(np.concatenate, zip(*pieces, strict=True)))
+    return groups.pick(uncovered(groups.boxes, groups.strengths))
+
+
+def _turned(find: Callable[[np.ndarray], Groups], grey: np.ndarray, angle: float) -> Groups:
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     back, size = (
         np.array([[cos, sin], [-sin, cos]]),

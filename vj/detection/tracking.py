@@ -10,12 +10,12 @@ from vj.detection.detections import Detections
 from vj.detection.detector import Detector
 from vj.detection.grouping import Groups, overlaps
 from vj.detection.pipeline import WHOLE
+from vj.detection.pixel_shape import find_in_frame
 from vj.detection.tilts import strongest
 from vj.detection.tracks import Track
 from vj.errors import Error
 from vj.files.images import to_grey
-from vj.files.live import Device, Live, is_live
-from vj.files.video import Video
+from vj.files.paths import PathLike
 
 _PARTS = 5  # frames over which a full scan is spread
 _NEARBY = 0.2  # of a box, to each side: where a known object is looked for
@@ -98,7 +98,7 @@ class Tracker:
 
 
 def track(
-    source: Device | Iterable[np.ndarray], detector: Detector | None = None
+    source: int | PathLike | Iterable[np.ndarray], detector: Detector | None = None
 ) -> Iterator[tuple[np.ndarray, Detections]]:
     """Each frame with its `Detections`, in which an object keeps its id.
 
@@ -113,8 +113,12 @@ def track(
     if not isinstance(detector, Detector):
         raise Error(f"detector must be a vj.Detector, not {type(detector).__name__}")
     if isinstance(source, int | str | os.PathLike):
+        from vj.files.video.live import Live, is_live  # PyAV takes a while to import, and most runs need none
+        from vj.files.video.reading import Video
+
+        tracker = Tracker(detector.with_options(color="bgr"))
         with Live(source) if is_live(source) else Video(str(source)) as video:
-            yield from track((frame.pixels for frame in video), detector.with_options(color="bgr"))
+            yield from ((frame.pixels, find_in_frame(tracker, frame)) for frame in video)
     elif isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4)):
         raise Error("the source is one image; give a list of frames, or use vj.detect")
     elif isinstance(source, Iterable):

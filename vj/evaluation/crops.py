@@ -16,8 +16,9 @@ from vj.errors import Error
 from vj.evaluation.curves import Curve
 from vj.evaluation.pages import Chart, Table, as_text, legend, save_page
 from vj.files.findings import Findings
-from vj.files.images import resize, to_grey
+from vj.files.images import to_grey
 from vj.files.paths import PathLike
+from vj.files.pixels import resize
 from vj.files.samples import PHOTO_SIZE, everyday_photos
 from vj.files.sources import Entry, Sources, list_entries
 from vj.threads import each, spans

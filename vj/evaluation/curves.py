@@ -1,5 +1,6 @@
 """Figures from matched detections, and how much they vary with the choice of images."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -52,6 +53,11 @@ class Curve(NamedTuple):
     def threshold_for(self, false_positives: float) -> float:
         """The highest threshold that gives `rate_at(false_positives)`; infinity if that is 0."""
         return float(self.thresholds[self.hits.searchsorted(self.hits[self._within(false_positives)])])
+
+    def rounded(self, threshold: float) -> float:
+        """A threshold that gives the same as this one, in as few decimals as will do, and at least three."""
+        lower = (math.floor(threshold * 10**decimals) / 10**decimals for decimals in range(3, 16))
+        return next((own for own in lower if self.point(own) == self.point(threshold)), threshold)
 
     def point(self, threshold: float) -> int:
         """The index of what a threshold gives."""

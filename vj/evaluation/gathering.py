@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from vj.detection.detections import Detections
 from vj.detection.detector import Detector
@@ -16,6 +15,7 @@ from vj.files.images import to_grey
 from vj.files.labels.finding import ImageFinder
 from vj.files.labels.marks import blame
 from vj.files.labels.tables import read_table
+from vj.progress import progress_bar
 from vj.threads import in_order
 
 
@@ -40,7 +40,7 @@ def run_detectors(detectors: list[Detector], paths: list[Path], progress: bool) 
         return []
     run(paths[0])  # the time must not count compiling
     rows = in_order(run, paths, max(detector.threads for detector in detectors))
-    results = list(tqdm(rows, total=len(paths), unit=" images", leave=False, disable=not progress or None, delay=0.5))
+    results = list(progress_bar("", len(paths), "images", progress, rows))
     gathered = []
     for detector, own in zip(detectors, zip(*results, strict=True), strict=True):
         images = np.repeat(np.arange(len(paths)), [len(found) for found, _ in own])

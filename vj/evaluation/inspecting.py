@@ -13,7 +13,7 @@ from vj.detection.drawing import fitted
 from vj.detection.pipeline import Pipeline
 from vj.evaluation.pages import Chart, Gallery, Part, Table
 from vj.features.integral import FIRST_CHANNEL
-from vj.files.images import resize
+from vj.files.pixels import resize
 
 _LARGEST = 1e6  # pixels: a larger image is shrunk, because every window of it is listed
 _SIDE = 144

@@ -3,6 +3,7 @@
 import base64
 import html
 import io
+import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -11,8 +12,10 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from vj.drafts import write_bytes
 from vj.errors import Error, optional, printable
-from vj.files.paths import PathLike, check_writable, write_bytes
+from vj.files.outputs import check_same_kind
+from vj.files.paths import PathLike, read_bytes
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 1080px; margin: 2em auto; padding: 0 1em }
@@ -22,6 +25,9 @@ td:first-child, th:first-child { text-align: left; padding-left: 0 }
 figure { display: inline-block; vertical-align: top; margin: 0 8px 12px 0 }
 figcaption { font-size: 11px; width: 0; min-width: 100% }
 """
+# How `save_page` starts every report, by which one is known.
+_START = re.compile(rb'<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>[^<]*</title><style>\nbody { font')
+_LARGEST_FILE = 256 << 20
 _CHART = {"axes.grid": True, "grid.alpha": 0.3, "axes.spines.top": False}
 _CHART |= {"axes.spines.right": False, "legend.frameon": False}
 
@@ -96,12 +102,16 @@ def as_text(parts: Iterable[str | Table]) -> str:
     return "\n\n".join(printable(part) if isinstance(part, str) else part.text() for part in parts)
 
 
+def _is_report(path: PathLike) -> bool:
+    return bool(_START.match(read_bytes(path, _LARGEST_FILE)))
+
+
 def check_page(path: PathLike) -> None:
-    """Fail before long work. The ending is required, so that a slip cannot overwrite other files."""
+    """Fail if a report could not be saved there, or would replace anything but a report."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise Error(f"{path}: a report's file name must end in .html")
     _matplotlib()
-    check_writable(path)
+    check_same_kind(path, "report", _is_report)
 
 
 def save_page(path: PathLike, title: str, parts: Iterable[Part]) -> None:

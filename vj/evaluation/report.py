@@ -10,7 +10,7 @@ from vj.detection.drawing import boxed, fitted
 from vj.evaluation.matching import BOXES, ELLIPSES, FALSE
 from vj.evaluation.pages import Chart, Gallery, Part, Table, as_text, legend, save_page
 from vj.evaluation.scenes import Result, Task
-from vj.files.images import read_image
+from vj.files.image_copies import read_visible
 from vj.files.paths import PathLike
 
 _SHOWN = 21
@@ -82,9 +82,11 @@ class Report:
         figures = [result.figures for result in self.results]
         precisions = (f"{own['average_precision']:.1%} ({_span(own['average_precision_interval'])})" for own in figures)
         yield rates._replace(rows=[*rates.rows, ["average precision", *precisions]])
-        yield self._by_row(
-            "The threshold for each budget", budgets, "budgets", lambda row: str(row["threshold"] or "-")
+        thresholds = (
+            ["-" if row["threshold"] is None else result.curve.rounded(row["threshold"]) for row in own["budgets"]]
+            for result, own in zip(self.results, figures, strict=True)
         )
+        yield Table("The threshold for each budget", [rates.rows[0], *zip(budgets, *thresholds, strict=True)])
         heights = [
             f"{row['from']} to {row['below'] - 1} px" if row["below"] else f"{row['from']} px or more"
             for row in figures[0]["heights"]
@@ -123,7 +125,7 @@ class Report:
 
         def picture(image: int, box: np.ndarray, remark: str) -> tuple[np.ndarray, str]:
             path = self.task.paths[image]
-            return fitted(boxed(read_image(path), box), 144), f"{'/'.join(path.parts[-5:])}: {remark}"
+            return fitted(boxed(read_visible(path), box), 144), f"{'/'.join(path.parts[-5:])}: {remark}"
 
         missed = ~truth.ignored & ~(np.isfinite(scores) & (scores >= (result.figures["threshold"] or -np.inf)))
         worst = [index for index in np.lexsort((-truth.boxes[:, 3], scores)) if missed[index]][:_SHOWN]

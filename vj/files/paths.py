@@ -1,28 +1,38 @@
-"""Finding, reading and writing files, with errors that name them."""
+"""Finding and reading files, with errors that name them."""
 
-import contextlib
 import math
 import os
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from vj.errors import Error, cause
+from vj.errors import Error, cause, is_address
 
 PathLike = str | os.PathLike[str]
 
 IMAGE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png"}
-    | {".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"}
+    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".mpo", ".pbm", ".pgm"}
+    | {".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"}
 )
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".avi", ".flv", ".h264", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".ts"}
     | {".webm", ".wmv"}
 )
+WRITTEN_VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"})
+
+
+def suffix_of(path: PathLike) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def refuse_address(path: PathLike) -> None:
+    """Before the system refuses it, with an error that repeats its password."""
+    if is_address(str(path)):
+        raise Error(f"{path}: this is an address, not a file; download it first, or show a stream with `vj webcam`")
 
 
 def read_bytes(path: PathLike, limit: int, may_be_empty: bool = False) -> bytes:
     """A whole file of at most `limit` bytes."""
+    refuse_address(path)
     try:
         if os.stat(path).st_size > limit:
             raise OSError(f"the file is over the limit of {limit >> 20} MB")
@@ -35,6 +45,7 @@ def read_bytes(path: PathLike, limit: int, may_be_empty: bool = False) -> bytes:
 
 
 def check_readable(path: PathLike) -> None:
+    refuse_address(path)
     try:
         with open(path, "rb") as file:
             if not file.read(1):
@@ -64,42 +75,12 @@ def files_in(folder: PathLike, depth: float = math.inf) -> list[Path]:
     return list(map(Path, paths_in(folder, depth)))
 
 
-def images_in(folder: PathLike) -> list[Path]:
-    if images := [path for path in files_in(folder) if path.suffix.lower() in IMAGE_SUFFIXES]:
-        return images
-    raise Error(f"{folder}: the folder holds no images")
-
-
-@contextlib.contextmanager
-def _draft(path: Path) -> Iterator[Path]:
-    """A free name beside `path`, with the same ending, which is gone again afterwards."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part{path.suffix}") if path.name else path
+def identity(path: PathLike) -> object:
+    """The same for every path to one file, through links or in other letter case; also if it is not there yet."""
     try:
-        if path.is_dir():
-            raise OSError("it is a folder")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-    except OSError as error:
-        raise Error(f"{path}: cannot write it: {cause(error)}") from error
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
-
-
-def check_writable(path: PathLike) -> None:
-    """Fail now if `write_bytes` would fail after long work."""
-    with _draft(Path(path)) as draft:
-        draft.touch()
-
-
-@contextlib.contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` once it is complete. Missing folders are made."""
-    with _draft(Path(path)) as draft:
-        yield draft
-        draft.replace(os.path.realpath(path))
-
-
-def write_bytes(path: PathLike, content: bytes) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+        status = os.stat(path)
+    except OSError:
+        return os.path.realpath(path)
+    except ValueError:  # no file can have this name
+        return path
+    return status.st_dev, status.st_ino

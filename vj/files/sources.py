@@ -12,9 +12,10 @@ from PIL import Image
 from vj.errors import Error
 from vj.files.findings import Findings
 from vj.files.images import Picture
+from vj.files.inputs import is_image
 from vj.files.labels.marks import Labels
 from vj.files.labels.reading import labels_of_folder, read_labels
-from vj.files.paths import IMAGE_SUFFIXES, images_in
+from vj.files.paths import files_in
 from vj.files.vec import read_vec
 
 Sources = Picture | Iterable[Picture]
@@ -50,6 +51,18 @@ def _labelled(labels: Labels, findings: Findings, test_split: bool) -> Iterator[
             yield Entry(path, str(path), boxes[np.argsort(ignored, kind="stable")], int((~ignored).sum()), split)
 
 
+def _plain_images(folder: Path, findings: Findings) -> list[Entry]:
+    entries = []
+    for path in files_in(folder):
+        if not is_image(path):
+            findings.note("Left out, because they are not images", str(path))
+        elif not _OWN_SHEET.search(path.name):
+            entries.append(Entry(path, str(path)))
+    if not entries:
+        raise Error(f"{folder}: the folder holds no images")
+    return entries
+
+
 def _stack(pictures: Iterable[np.ndarray], name: str) -> list[Entry]:
     return [Entry(picture, f"{name}[{index}]") for index, picture in enumerate(pictures)]
 
@@ -65,10 +78,10 @@ def _at_path(
     if os.path.isdir(path):
         if labels := labels_of_folder(path, class_name, required):
             return _labelled(labels, findings, test_split)
-        return [Entry(image, str(image)) for image in images_in(path) if not _OWN_SHEET.search(image.name)]
+        return _plain_images(path, findings)
     if path.suffix.lower() == ".vec":
         return _stack(read_vec(path, window), str(path))
-    if path.suffix.lower() in IMAGE_SUFFIXES and os.path.exists(path):
+    if os.path.exists(path) and is_image(path):
         return [Entry(path, str(path))]
     return _labelled(read_labels(path, class_name, required), findings, test_split)
 

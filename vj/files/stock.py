@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import platformdirs
 
+from vj.drafts import write_bytes
 from vj.errors import Error
-from vj.files.paths import write_bytes
 
 ADVICE = "run `vj fetch-cascades` to take OpenCV's cascade files out of its version 4 wheel"
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from vj.cascade import native
 from vj.cascade.model import Cascade
+from vj.drafts import replacing
 from vj.errors import Error
-from vj.files.paths import replacing
 from vj.training.progress import Progress
 from vj.training.stage import Samples
 from vj.training.suspects import NO_SUSPECTS, Suspects

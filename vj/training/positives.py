@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vj.files.images import resize
+from vj.files.pixels import resize
 
 Size = tuple[int, int]
 

@@ -2,9 +2,8 @@
 
 import sys
 
-from tqdm import tqdm
-
 from vj.errors import printable
+from vj.progress import progress_bar
 
 
 class Progress:
@@ -12,11 +11,11 @@ class Progress:
 
     def __init__(self, shown: bool) -> None:
         self._shown = shown
-        self._bar = tqdm(disable=True)
+        self._bar = progress_bar("", None, "", shown=False)
 
     def begin(self, work: str, total: int | None, unit: str) -> None:
         self.end()
-        self._bar = tqdm(desc=work, total=total, unit=f" {unit}", leave=False, disable=not self._shown, delay=0.2)
+        self._bar = progress_bar(work, total, unit, self._shown)
 
     def advance(self, count: int = 1) -> None:
         self._bar.update(count)

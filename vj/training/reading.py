@@ -10,7 +10,8 @@ import numpy as np
 from vj.errors import Error
 from vj.features.integral import LONGEST_SIDE
 from vj.files.findings import Findings
-from vj.files.images import resize, to_grey
+from vj.files.images import to_grey
+from vj.files.pixels import resize
 from vj.files.sources import Entry
 from vj.threads import in_order
 from vj.training.holding import digest, family

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from vj.detection.grouping import overlaps
-from vj.files.images import Picture, resize, to_grey
+from vj.files.images import Picture, to_grey
+from vj.files.pixels import resize
 from vj.training.damage import noisy, toned
 from vj.training.positives import Size
 
@@ -71,7 +72,7 @@ def mosaics(crops: list[np.ndarray], names: list[str] | None) -> list[Scene]:
 
 def _roughened(picture: np.ndarray, boxes: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     tilted, blurred, bent, grainy = rng.random(4) < _ROUGH
-    if tilted:
+    if tilted and max(picture.shape) < 1 << 15:  # OpenCV warps nothing longer
         size = picture.shape[::-1]
         matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(-_TILT, _TILT), 1)
         picture = cv2.warpAffine(picture, matrix, size, borderMode=cv2.BORDER_REPLICATE)

@@ -9,7 +9,8 @@ from vj.cascade.model import Cascade
 from vj.detection.drawing import cut_out, sheet
 from vj.detection.pipeline import Pipeline
 from vj.files.findings import Findings
-from vj.files.images import write_image
+from vj.files.image_copies import write_image
+from vj.files.seals import is_sealed
 from vj.threads import each
 from vj.training.calibration import object_strengths
 from vj.training.dataset import Dataset
@@ -91,6 +92,6 @@ def describe(suspects: Suspects, dataset: Dataset, path: Path | None) -> list[st
     if path and shown:
         write_image(path, sheet([cut_out(scene.grey(), box) for scene, box in shown[:_SHOWN]], names))
         return [*findings.lines(), f"Look at {path}. Label those that are objects, or take their images out."]
-    if path:
-        path.unlink(missing_ok=True)
+    if path and is_sealed(path):  # the sheet of an earlier training
+        path.unlink()
     return findings.lines()

@@ -13,7 +13,8 @@ from vj.cascade.storage import check_output, means_xml
 from vj.detection.drawing import sheet
 from vj.errors import Error, whole_number
 from vj.files.findings import Findings
-from vj.files.images import write_image
+from vj.files.image_copies import write_image
+from vj.files.outputs import check_pictures, protect_inputs
 from vj.files.paths import PathLike
 from vj.files.sources import Sources, list_entries
 from vj.threads import thread_count
@@ -109,6 +110,7 @@ def train(
     variant: str = "real",
     depth: int | None = None,
     progress: bool = True,
+    overwrite: bool = False,
 ) -> Cascade:
     """Train a cascade. The same input and seed give the same model, on any number of threads.
 
@@ -117,6 +119,7 @@ def train(
     or an array (one image, or a stack of them). `class_name` chooses among the labels' classes.
     `recipe` is "accurate" (the default), or "classic" for a cascade that OpenCV can run too.
     With `output`, the model is saved there, sheets of samples go beside it, and an interrupted training continues.
+    The model replaces only a model. A sheet replaces only a picture that vj wrote, unless `overwrite` is set.
     `window` is (width, height); by default the positives' shape, at about 24x24 pixels.
     Without `mirror`, the objects' mirror images are not learned.
     `stages` limits their number. Each keeps at least `hit_rate` of the held-back positives, and grows until it
@@ -126,8 +129,11 @@ def train(
 
     >>> train("cars", "not-cars", output="cars.vj")  # doctest: +SKIP
     """
+    sheets = []
     if output is not None:
         check_output(output)
+        sheets = [Path(f"{output}.samples.png"), Path(f"{output}.suspects.png")]
+        check_pictures(sheets, [], overwrite)
     recipe, size = _recipe(recipe, output), _window(window)
     choices = Choices.checked(stages, hit_rate, false_alarm_rate, variant, depth, mirror)
     seed, threads, report = whole_number("seed", seed, 0), thread_count(threads), Progress(progress)
@@ -135,14 +141,15 @@ def train(
     try:
         given = list_entries(positives, "positives", findings, class_name, size)
         others = [] if negatives is None else list_entries(negatives, "negatives", findings, class_name, size)
+        protect_inputs((entry.picture for entry in given + others if isinstance(entry.picture, Path)), sheets)
         try:
             dataset, fingerprint = load_dataset(given, others, size, seed, findings, threads, report)
         finally:  # they may explain an error too
             report.say(*findings.lines())
         report.say(dataset.overview())
         if path:
-            _show_samples(dataset, Path(f"{path}.samples.png"))
-            report.say(f"Look at {path}.samples.png: the mean should show the object's outline.")
+            _show_samples(dataset, sheets[0])
+            report.say(f"Look at {sheets[0]}: the mean should show the object's outline.")
 
         options = {"name": recipe, "seed": seed, **choices._asdict(), "data": dataset.overview()}
         checkpoint = Checkpoint(path, json.dumps([__version__, fingerprint, options]), report)
@@ -152,7 +159,7 @@ def train(
         report.say(f"Finished after {len(state.stages)} stages: {state.reason}.")
 
         trainee.look_for_suspects()
-        report.say(*suspects.describe(state.suspects, dataset, path and Path(f"{path}.suspects.png")))
+        report.say(*suspects.describe(state.suspects, dataset, sheets[1] if sheets else None))
         scoring, figures = calibrate(trainee.judging(), trainee.dataset.held_back, seed, threads)
         mean = dataset.training.positives.cores().mean(axis=0).astype(np.uint8)
         record = {**figures, "stop": state.reason, "stages": state.stages, "mean": mean.tobytes().hex()}

@@ -1,10 +1,14 @@
 """COCO's JSON."""
 
 import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from vj.files.labels.marks import Mark, around, blame, pixel_box
+import numpy as np
+
+from vj.files.labels.marks import Box, Mark, around, blame, pixel_box
 from vj.files.text import decimal, read_lines
 
 
@@ -20,6 +24,8 @@ def read_coco(path: Path) -> Iterator[Mark]:
         if not isinstance(content, dict):
             raise ValueError("this is not COCO's JSON, which has images and annotations")
         classes = {str(each["id"]): str(each["name"]) for each in content.get("categories", [])}
+        # Label Studio draws on the upright picture, but writes the size of the stored one.
+        upright = "Label Studio" in str(content.get("info"))
         listed, annotations = list(content["images"]), list(content["annotations"])
     images: dict[str, Mark] = {}
     for number, image in enumerate(listed, 1):
@@ -27,7 +33,8 @@ def read_coco(path: Path) -> Iterator[Mark]:
             width, height = (decimal(side, image.get(side) or 0) for side in ("width", "height"))
             if str(image["id"]) in images:
                 raise ValueError(f"the id {image['id']} is used twice")
-            images[str(image["id"])] = Mark(path, place, str(image["file_name"]), size=(width, height))
+            mark = Mark(path, place, str(image["file_name"]), size=(width, height), upright=upright)
+            images[str(image["id"])] = mark
     yield from images.values()
     for number, each in enumerate(annotations, 1):
         with blame(path, place := f"annotation {number}"):
@@ -38,5 +45,43 @@ def read_coco(path: Path) -> Iterator[Mark]:
                 raise ValueError("bbox must be four numbers")
             box, label = pixel_box(*(decimal("bbox", side) for side in sides[:4])), str(each.get("category_id", ""))
             ignored = any(each.get(flag) in (1, "1") for flag in ("iscrowd", "ignore"))
+            attributes = each["attributes"] if isinstance(each.get("attributes"), dict) else {}  # CVAT's
+            box = _around_rotated(box, decimal("rotation", attributes.get("rotation") or 0))
+            track = str(each.get("track_id", attributes.get("track_id", "")))
         image = images[str(each["image_id"])]
-        yield image._replace(place=place, box=box, label=classes.get(label, label), ignored=ignored)
+        yield image._replace(place=place, box=box, label=classes.get(label, label), ignored=ignored, track=track)
+
+
+def _around_rotated(box: Box, degrees: float) -> Box:
+    """The upright box around one that is turned about its centre."""
+    if not degrees:
+        return box
+    (x, y, width, height), angle = box, math.radians(degrees)
+    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
+    across, down = width * cos + height * sin, width * sin + height * cos
+    return x + (width - across) / 2, y + (height - down) / 2, across, down
+
+
+class CocoDocument:
+    """Detections of one class, as a whole data set, which is what labelling tools import."""
+
+    def __init__(self, class_name: str) -> None:
+        self.content: dict[str, Any] = {
+            "info": {"description": "Detections by vj"},
+            "licenses": [],
+            "categories": [{"id": 1, "name": class_name, "supercategory": ""}],
+            "images": [],
+            "annotations": [],
+        }
+
+    def add(
+        self, name: str, size: tuple[int, int], boxes: np.ndarray, scores: np.ndarray, tracks: np.ndarray | None
+    ) -> None:
+        images, annotations = self.content["images"], self.content["annotations"]
+        images.append({"id": len(images) + 1, "file_name": name, "width": size[0], "height": size[1]})
+        for index, box in enumerate(boxes.tolist()):
+            annotation = {"id": len(annotations) + 1, "image_id": len(images), "category_id": 1, "bbox": box}
+            annotation |= {"area": box[2] * box[3], "iscrowd": 0, "segmentation": [], "score": float(scores[index])}
+            if tracks is not None:
+                annotation["track_id"] = int(tracks[index])
+            annotations.append(annotation)

@@ -49,7 +49,7 @@ class ImageFinder:
     def _by_name(self) -> dict[str, list[Path]]:
         index = defaultdict(list)
         for image in self._images():
-            for name in (image.name, image.stem):
+            for name in {image.name, image.stem}:
                 index[_key(name)].append(image)
                 index[_key(f"{image.parent.name}/{name}")].append(image)
         return index

@@ -26,6 +26,9 @@ class Mark(NamedTuple):
     size: tuple[float, float] | None = None  # of the image that the box was drawn on
     relative: bool = False  # the box counts in the image's width and height
     details: Sequence[float] = ()  # an ellipse, landmarks or a score
+    upright: bool = False  # the box is known to be on the upright picture, whichever way round `size` is
+    frame: str = ""  # its number, in a video or a document of several pages, as the file spells it
+    track: str = ""  # the id that the object keeps from frame to frame
 
 
 class Labelled(NamedTuple):

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vj.errors import Error
-from vj.files.labels import benchmarks, coco, lists, tables, voc, yolo
+from vj.files.labels import benchmarks, coco, json_lines, lists, tables, voc, yolo
 from vj.files.labels.collecting import collect, of_class
 from vj.files.labels.finding import ImageFinder
 from vj.files.labels.marks import Labels, Mark
-from vj.files.paths import IMAGE_SUFFIXES, PathLike, files_in
+from vj.files.paths import IMAGE_SUFFIXES, PathLike, files_in, refuse_address
 
 _TABLE = "boxes.csv"
 _LABEL_FOLDERS = "annotations", "labels", "fddb-folds", "wider_face_split"  # whose images lie beside them
@@ -35,6 +35,7 @@ _TABLES = _Format(
 )
 _YOLO = _Format("YOLO", ".txt", yolo.is_yolo, yolo.read_yolo)
 _LISTS = _Format("OpenCV list", ("info.dat", "info.lst", "info.txt"), lambda _: True, _each(lists.read_list))
+_JSON_LINES = _Format("JSON lines", ".jsonl", lambda _: False, _each(json_lines.read_json_lines))  # only by name
 _FORMATS = [  # where a folder has several, the first counts
     _Format("FDDB", "ellipselist.txt", lambda _: True, _each(benchmarks.read_fddb)),
     _Format("MIT+CMU", "groundtruth.txt", lambda _: True, _each(benchmarks.read_landmarks)),
@@ -44,24 +45,39 @@ _FORMATS = [  # where a folder has several, the first counts
     _Format("VOC", ".xml", voc.is_voc, _each(voc.read_voc)),
     _YOLO,
     _LISTS,
+    _JSON_LINES,
 ]
+
+
+class LabelFiles(NamedTuple):
+    """What a source says, before its names are looked up."""
+
+    marks: list[Mark]
+    format: str
+    finder: ImageFinder  # of the images that lie with the labels
 
 
 def _images(files: Iterable[Path]) -> list[Path]:
     return [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
+def _read(kind: _Format, files: list[Path], source: Path, root: Path) -> LabelFiles:
+    marks = list(kind.read(files))
+    if not marks:
+        raise Error(f"{source}: it names no images")
+    return LabelFiles(marks, kind.name, ImageFinder(lambda: _images(files_in(root, _DEPTH))))
+
+
 def _labels(
     kind: _Format, files: list[Path], source: Path, root: Path, class_name: str | None, required: bool
 ) -> Labels:
-    marks = of_class(list(kind.read(files)), class_name, source, required)
-    if not marks:
-        raise Error(f"{source}: it names no images")
-    return Labels(collect(marks, ImageFinder(lambda: _images(files_in(root, _DEPTH))), root), [], kind.name)
+    marks, name, finder = _read(kind, files, source, root)
+    return Labels(collect(of_class(marks, class_name, source, required), finder, root), [], name)
 
 
-def _label_files(files: list[Path]) -> tuple[_Format, list[Path]] | None:
-    stems = {image.stem for image in _images(files)}
+def _label_files(files: list[Path], elsewhere: Iterable[str] = ()) -> tuple[_Format, list[Path]] | None:
+    """`elsewhere` are the names, without endings, of images that are not among the `files`."""
+    stems = {*(image.stem for image in _images(files)), *elsewhere}
     others = [path for path in files if path.suffix.lower() not in IMAGE_SUFFIXES and path.name not in yolo.CLASS_LISTS]
     for kind in _FORMATS:
         named = [path for path in others if path.name.lower().endswith(kind.ending)]
@@ -97,22 +113,54 @@ def labels_of_folder(folder: Path, class_name: str | None = None, required: bool
     return Labels(images, [image for key, image in own.items() if key not in named], labels.format) if images else None
 
 
+def _folder_of(source: Path) -> Path | None:
+    """The folder that a source stands for; None for a single label file."""
+    refuse_address(source)
+    if not os.path.exists(source):
+        raise Error(f"{source}: no such file or folder")
+    return source if source.is_dir() else source.parent if source.suffix.lower() in (".yaml", ".yml") else None
+
+
+def _no_labels(source: Path) -> Error:
+    return Error(f"{source}: found no labels (CSV, COCO JSON, Pascal VOC XML, YOLO text or a benchmark's lists)")
+
+
+def _format_of(path: Path) -> _Format:
+    if kind := next((each for each in _FORMATS if path.name.lower().endswith(each.ending) and each is not _YOLO), None):
+        return kind
+    return _TABLES if tables.is_table(path) else _YOLO if path.suffix == ".txt" and yolo.is_yolo(path) else _LISTS
+
+
+def _root_of(path: Path) -> Path:
+    """The folder below which a label file's images are looked for."""
+    root = path.parent / ".." if path.absolute().parent.name.lower() in _LABEL_FOLDERS else path.parent
+    return Path(os.path.normpath(root))
+
+
 def read_labels(source: PathLike, class_name: str | None = None, required: bool = True) -> Labels:
     """The labels of a file, or of a folder as a labelling tool exports it.
 
     If there are several classes, `class_name` chooses one; unless `required`, it may be absent from this source.
     """
     path = Path(source)
-    if not os.path.exists(path):
-        raise Error(f"{path}: no such file or folder")
-    if path.is_dir() or path.suffix.lower() in (".yaml", ".yml"):
-        if labels := labels_of_folder(path if path.is_dir() else path.parent, class_name, required):
+    if folder := _folder_of(path):
+        if labels := labels_of_folder(folder, class_name, required):
             return labels
-        raise Error(f"{path}: found no labels (CSV, COCO JSON, Pascal VOC XML, YOLO text or a benchmark's lists)")
-    kind = next((each for each in _FORMATS if path.name.lower().endswith(each.ending) and each is not _YOLO), None)
-    kind = kind or (
-        _TABLES if tables.is_table(path) else _YOLO if path.suffix == ".txt" and yolo.is_yolo(path) else _LISTS
-    )
-    root = path.parent / ".." if path.absolute().parent.name.lower() in _LABEL_FOLDERS else path.parent
-    labels = _labels(kind, [path], path, Path(os.path.normpath(root)), class_name, required)
+        raise _no_labels(path)
+    kind = _format_of(path)
+    labels = _labels(kind, [path], path, _root_of(path), class_name, required)
     return labels._replace(format="images") if kind is _LISTS and lists.is_plain_list(path) else labels
+
+
+def read_label_files(source: PathLike, class_name: str | None, names: Iterable[str]) -> LabelFiles:
+    """The marks of all classes, or of one, for the pictures or videos of these `names`, which may lie anywhere."""
+    path = Path(source)
+    if folder := _folder_of(path):
+        files = files_in(folder)
+        stems = [own for name in map(Path, names) for own in (name.name, name.stem)]
+        if not (found := _label_files(files, stems + [file.stem for file in files if file.stem.startswith("frame_")])):
+            raise _no_labels(path)
+        labels = _read(*found, path, _root_of(folder / "any"))
+    else:
+        labels = _read(_format_of(path), [path], path, _root_of(path))
+    return labels._replace(marks=of_class(labels.marks, class_name, path)) if class_name is not None else labels

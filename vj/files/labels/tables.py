@@ -20,6 +20,8 @@ _SPELLINGS = {
     "ignore": "ignore ignored difficult iscrowd",
     "class": "class classname label labelname category",
     "score": "score confidence conf",
+    "frame": "frame framenumber frameno frameindex frameidx frameid page",
+    "track": "trackid track id",
 }
 _SIDES = {"x", "y", "width", "height", "right", "bottom"}
 _FLAGS = {"": False} | dict.fromkeys(["0", "false", "no", "n", "f"], False)
@@ -75,7 +77,7 @@ def read_table(path: Path, scored: bool = False) -> Iterator[Mark]:
         raise Error(f"{path}: found no header with the columns image, x, y, width, height (or xmin, ymin, xmax, ymax)")
     start, delimiter, header = found
     columns = _columns(header)
-    if twice := [key for key, at in columns.items() if len(at) > 1]:
+    if twice := [key for key, at in columns.items() if len(at) > 1 and key != "track"]:
         raise Error(f"{path}, line {start + 1}: there is more than one {twice[0]} column")
     if scored and "score" not in columns:
         raise Error(f"{path}, line {start + 1}: detections need a score column")
@@ -87,9 +89,10 @@ def read_table(path: Path, scored: bool = False) -> Iterator[Mark]:
                 raise ValueError(
                     f"{len(cells)} cells under {len(header)} headings; quote cells that hold {delimiter!r}"
                 )
-            row = {key: cells[at] if at < len(cells) else "" for key, (at,) in columns.items()}
+            row = {key: cells[at] if at < len(cells) else "" for key, (at, *_) in columns.items()}
             box, flag = _box(row), re.sub(r"[.,]0*$", "", row.get("ignore", "").lower())
             if flag not in _FLAGS:
                 raise ValueError(f"ignore is {row['ignore']!r}, not 0 or 1")
             score = [decimal("score", row["score"])] if scored and box else []
-        yield Mark(path, place, row["image"], box, row.get("class", ""), _FLAGS[flag], details=score)
+        mark = Mark(path, place, row["image"], box, row.get("class", ""), _FLAGS[flag], details=score)
+        yield mark._replace(frame=row.get("frame", ""), track=row.get("track", ""))

@@ -44,6 +44,12 @@ def is_yolo(path: Path) -> bool:
     return all(re.match(r"\d+(\.0*)?\s+[-.\d]", line) for _, line in list(filled_lines(path))[:1])
 
 
+def _has_keypoints(values: list[float]) -> bool:
+    """After the box, each keypoint is x, y and its visibility: 0, 1 or 2. No corner of a polygon lies at 2."""
+    visibilities = set(values[6::3])
+    return len(values) % 3 == 1 and 2 in visibilities and visibilities <= {0, 1, 2}
+
+
 def read_yolo(paths: list[Path]) -> Iterator[Mark]:
     """The names of the classes come from the nearest `data.yaml` or list, up to three folders above."""
 
@@ -60,7 +66,9 @@ def read_yolo(paths: list[Path]) -> Iterator[Mark]:
                 index, *values = (decimal("a value", word) for word in line.split())
                 if len(values) < 4 or not index.is_integer():
                     raise ValueError("a line must be a class's number, and a box or a polygon")
-                if len(values) <= 5 or classes.keypoints:  # a fifth is a confidence, or a track's id
+                if (
+                    len(values) <= 5 or classes.keypoints or _has_keypoints(values)
+                ):  # a fifth is a confidence, or a track's id
                     x, y, width, height = values[:4]
                     box = x - width / 2, y - height / 2, width, height
                 else:

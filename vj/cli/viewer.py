@@ -13,10 +13,11 @@ import numpy as np
 from vj.detection.detections import Detections
 from vj.detection.detector import Detector
 from vj.detection.drawing import draw, write_label
+from vj.detection.pixel_shape import find_in_frame, unsqueezed
 from vj.detection.tracking import Tracker
-from vj.errors import Error
-from vj.files.live import Live
-from vj.files.video import Frame, recording
+from vj.files.video.frames import Frame
+from vj.files.video.live import Live
+from vj.files.video.recording import recording
 
 _TITLE = "vj"
 _QUIT = ord("q"), ord("Q"), 27
@@ -47,7 +48,7 @@ def watch(
     live: Live, detector: Detector, track: bool, window: bool, record: Path | None
 ) -> Generator[tuple[Frame, Detections], None, None]:
     """The newest frames and their detections, until the source ends or the user closes the window."""
-    find, interval, written, problem = Tracker(detector) if track else detector.detect, 1 / live.rate, 0, None
+    find, interval = Tracker(detector) if track else detector.detect, float(1 / live.rate)
     detector.detect(np.random.default_rng(0).integers(0, 256, (200, 200), np.uint8))  # compile before the clock runs
     with contextlib.ExitStack() as stack:
         write = record and stack.enter_context(recording(record, live.rate))
@@ -55,24 +56,16 @@ def watch(
             cv2.namedWindow(_TITLE, cv2.WINDOW_AUTOSIZE | cv2.WINDOW_GUI_NORMAL)
             stack.callback(cv2.destroyAllWindows)
         before = time.perf_counter()
-        try:
-            for frame in stack.enter_context(live):
-                found, now = find(frame.pixels), time.perf_counter()
-                interval, before = 0.9 * interval + 0.1 * (now - before), now
-                yield frame, found
-                if window or write:
-                    picture = draw(frame.pixels, found, track)
-                    while write and written <= round(frame.time * live.rate):  # it stands in for dropped frames
-                        write(picture)
-                        written += 1
-                    write_label(picture, f"{1 / interval:.0f} frames/s", 0, 0, 0.5)
-                    if window and not _show(picture):
-                        break
-        except GeneratorExit:  # Ctrl-C came while the caller had its turn: finish the recording
-            pass
-        except Error as error:
-            if not written:
-                raise
-            problem = error  # what was recorded before the camera failed cannot be had again
-    if problem:
-        raise problem
+        for frame in stack.enter_context(live):
+            found, now = find_in_frame(find, frame), time.perf_counter()
+            interval, before = 0.9 * interval + 0.1 * (now - before), now
+            yield frame, found
+            if window or write:
+                draw(frame.pixels, found, track)
+            if write:
+                write(frame._replace(pixels=frame.pixels.copy()))
+            if window:
+                picture = unsqueezed(frame.pixels, frame.pixel_aspect)
+                write_label(picture, f"{1 / interval:.0f} frames/s", 0, 0, 0.5)
+                if not _show(picture):
+                    break

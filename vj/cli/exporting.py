@@ -1,0 +1,47 @@
+"""Detections in the formats that labelling tools import."""
+
+import json
+import sys
+from pathlib import Path
+
+from vj.cascade.storage import BUNDLED
+from vj.cli.batch import Result
+from vj.errors import printable
+from vj.files.inputs import Input
+from vj.files.labels.assigning import frame_name
+from vj.files.labels.coco import CocoDocument
+from vj.files.labels.yolo_folder import YoloFolder
+
+
+def _class_name(model: str) -> str:
+    """What label files call a model's objects: its file's name. The bundled models all find faces."""
+    return "face" if model in BUNDLED else Path(model).stem
+
+
+class CocoPrinter:
+    """Prints one document at the end."""
+
+    def __init__(self, model: str, tracked: bool) -> None:
+        self._document, self._tracked = CocoDocument(_class_name(model)), tracked
+
+    def add(self, result: Result) -> None:
+        name, found = Path(result.source.name).as_posix(), result.found
+        name = name if result.frame is None else f"{frame_name(name, result.frame)}.jpg"
+        tracks = found.ids if self._tracked and result.source.is_video else None
+        self._document.add(name, result.size, found.boxes, found.scores, tracks)
+
+    def close(self) -> None:
+        json.dump(self._document.content, sys.stdout)
+        print()
+
+
+class YoloSaver:
+    def __init__(self, model: str, folder: str, inputs: list[Input], overwrite: bool) -> None:
+        self._name, self._folder = folder, YoloFolder(folder, inputs, _class_name(model), overwrite)
+
+    def add(self, result: Result) -> None:
+        self._folder.add(result.source, result.frame, result.size, result.found.boxes, result.pixels)
+
+    def close(self) -> None:
+        self._folder.close()
+        print(f"Saved the pictures and their labels in {printable(self._name)}")

@@ -1,0 +1,173 @@
+"""`vj hide`: copies of images and videos in which the listed boxes are covered."""
+
+import contextlib
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from vj.cli.batch import failing_alone
+from vj.cli.detecting import find_inputs
+from vj.cli.main import complain, counted, tell
+from vj.errors import Error, printable
+from vj.files.image_copies import Copy, check_copy_size, copy_of, image_format, write_pages
+from vj.files.image_files import orientation_of, read_pages
+from vj.files.inputs import Input
+from vj.files.labels.assigning import assign
+from vj.files.labels.reading import read_label_files
+from vj.files.outputs import check_pictures, protect_inputs
+from vj.files.paths import identity
+from vj.files.pixels import has_alpha
+from vj.files.seals import is_sealed, seal_label
+from vj.files.targets import copy_targets, names_a_file
+from vj.files.video.frames import SourceFailed
+from vj.progress import progress_bar
+from vj.rendering.gaps import with_gaps_bridged
+from vj.rendering.hiding import cover
+from vj.rendering.listed_boxes import ListedBoxes
+from vj.threads import in_order, thread_count
+
+
+class _Job(NamedTuple):
+    source: Input
+    target: Path
+    listed: ListedBoxes
+    style: str
+
+    @property
+    def label(self) -> str:
+        """For the copy's seal. It tells a copy that is covered just like this one from any other picture."""
+        return f"covered-{zlib.crc32(ascii([self.style, self.listed.content()]).encode()):08x}"
+
+    def cover(self, pixels: np.ndarray, boxes: np.ndarray, alpha: bool = False) -> None:
+        try:
+            cover(pixels, boxes, self.style, alpha)
+        except Error as error:
+            raise Error(f"{self.source.name}: {error}") from error
+
+
+def _check_folder_is_empty(folder: str, jobs: list[_Job]) -> None:
+    """Whatever else lay among the covered copies would be published with them. Only the same run may be repeated."""
+    labels = {identity(job.target): job.label for job in jobs}
+    for parent, folders, names in os.walk(folder):
+        links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
+        for path in (os.path.join(parent, name) for name in links + names if name != ".DS_Store"):
+            if os.path.islink(path) or identity(path) not in labels or labels[identity(path)] != seal_label(path):
+                raise Error(f"{folder}: covered copies go only into a new or empty folder, and this one holds {path}")
+
+
+def _hide_image(job: _Job) -> None:
+    name, header, pages = job.source.name, job.source.header, list[Copy]()
+    if header:
+        check_copy_size(name, header)
+
+    def convert(image: Image.Image) -> tuple[Copy, int]:
+        return copy_of(image, exact=image_format(job.target) == image.format), orientation_of(image)
+
+    for number, _, (copy, orientation) in read_pages(name, convert):
+        boxes = job.listed.in_frame(number or 0, copy.pixels.shape[1::-1], orientation)
+        job.cover(copy.pixels, boxes, alpha=has_alpha(copy.pixels) and not copy.cmyk)
+        pages.append(copy)
+    job.listed.check_length(len(pages))
+    write_pages(job.target, pages, job.label)
+
+
+def _hide_video(job: _Job) -> None:
+    from vj.files.video.reading import Video  # PyAV takes a while to import, and most runs need none
+    from vj.files.video.recording import recording
+
+    with Video(job.source.name) as video, contextlib.ExitStack() as stack:
+        write = stack.enter_context(recording(job.target, video.rate, video, job.label))
+        bar = stack.enter_context(progress_bar(video.name, video.expected_frames, "frames"))
+        count = 0
+        try:
+            for frame in video:
+                if not frame.number:
+                    shape = frame.pixels.shape[1::-1], video.layout.orientation if video.layout else 1
+                    everywhere = job.listed.in_every_frame(*shape)
+                    by_frame = with_gaps_bridged(job.listed.by_frame(*shape), float(video.rate))
+                job.cover(frame.pixels, np.vstack([everywhere, *by_frame.get(frame.number, [])]))
+                write(frame)
+                count += 1
+                bar.update()
+        except SourceFailed:
+            job.listed.check_length(count, may_go_on=video.lost_only_its_end)
+            raise
+        job.listed.check_length(count)
+
+
+def _hide(job: _Job) -> Error | None:
+    try:
+        with failing_alone(job.source.name):
+            (_hide_video if job.source.is_video else _hide_image)(job)
+    except Error as error:
+        return error
+    return None
+
+
+def _not_listed(source: Input, boxes: str, unmatched: dict[str, str]) -> Error:
+    if not os.path.exists(source.name):
+        return Error(f"{source.name}: No such file or directory")
+    own = Path(source.name)
+    reasons = (why for name, why in unmatched.items() if Path(name.replace("\\", "/")).name in (own.name, own.stem))
+    hint = next(
+        (f"the list has that name, but {why}" for why in reasons), "if it has nothing to cover, add an empty row"
+    )
+    return Error(f"{source.name}: it is not listed in {boxes}, so it was not copied; {hint}")
+
+
+def hide(
+    inputs: list[str], boxes: str, output: str, overwrite: bool, style: str = "fill", class_name: str | None = None,
+    threads: int | None = None,
+) -> int:  # fmt: skip
+    workers = thread_count(threads)
+    sources, failed = find_inputs(inputs, {output: is_sealed})
+    labels = read_label_files(boxes, class_name, names=[source.name for source in sources])
+    marks, unmatched = assign(labels, sources)
+    jobs, unlisted = [], []
+    for source, target in zip(sources, copy_targets(sources, output), strict=True):
+        if own := marks.get(identity(source.name)):
+            jobs.append(_Job(source, target, ListedBoxes(source, own), style))
+        else:
+            unlisted.append(_not_listed(source, boxes, unmatched))
+    names, targets = [source.name for source in sources], [job.target for job in jobs]
+    protect_inputs(names, targets)
+    if not names_a_file(output):
+        _check_folder_is_empty(output, jobs)
+    check_pictures(targets, names, overwrite)
+
+    count = sum(bool(mark.box) for mark in labels.marks)
+    tell(f"Read {counted(count, 'box', 'boxes')} from {boxes}, as {labels.format}.")
+    if unmatched:
+        tell(f"Passed over {counted(len(unmatched), 'name')} in it, for no input: {', '.join(list(unmatched)[:3])}")
+    for error in unlisted:
+        complain(error)
+    saved, before = 0, identity(output)
+    for job, problem in _outcomes(jobs, workers):
+        if problem:
+            complain(problem)
+            failed = True
+        if not problem or isinstance(problem, SourceFailed):
+            saved += 1
+            if job.source.has_frames:
+                tell(f"{job.source.name}: {job.listed.summary()}")
+    if saved:
+        print(f"Saved {counted(saved, 'covered copy', 'covered copies')}: {printable(output)}")
+    elif os.path.isfile(output) and identity(output) == before:
+        complain(f"{output} was there before, and has not been covered with these boxes")
+    return int(failed or bool(unlisted))
+
+
+def _outcomes(jobs: list[_Job], workers: int) -> Iterator[tuple[_Job, Error | None]]:
+    """Threads take whole images. Videos follow on this thread, where Ctrl-C finishes their copies."""
+    images, videos = ([job for job in jobs if job.source.is_video == kind] for kind in (False, True))
+    if len(images) > 1:
+        cv2.setNumThreads(0)
+    with progress_bar("", len(images), "images", items=in_order(_hide, images, workers)) as problems:
+        yield from zip(images, problems, strict=True)
+    yield from zip(videos, map(_hide, videos), strict=True)

@@ -1,0 +1,1 @@
+"""Changing pictures where their objects are."""
