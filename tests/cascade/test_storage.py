@@ -182,13 +182,14 @@ def test_a_stock_cascade_needs_no_folder(tmp_path, monkeypatch):
 
 
 def test_what_xml_cannot_hold_is_refused_and_the_old_file_stays(tmp_path):
-    (path := tmp_path / "model.xml").write_text("old")
+    cascade_of().save(path := tmp_path / "model.xml")
+    old = path.read_text()
     for cascade in [vj.load("face"), Cascade((replace(cascade_of().sections[0], contrast_floor=4.0),))]:
         with pytest.raises(vj.Error, match="classic recipe"):
             cascade.save(path)
     with pytest.raises(vj.Error, match=r"must end in \.vj"):
         cascade_of().save(tmp_path / "photo.jpg")
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+    assert [each.read_text() for each in tmp_path.iterdir()] == [old]
 
 
 def test_a_stored_model_of_format_1_opens_whole_and_detects():

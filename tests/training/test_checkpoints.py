@@ -27,13 +27,14 @@ def train(shapes, tmp_path, monkeypatch):
 
 
 def test_training_continues_from_any_checkpoint_to_the_same_bits(train, tmp_path, capsys):
-    (tmp_path / "b.vj").write_text("the old model")
+    vj.load("face-classic").save(tmp_path / "b.vj")
+    old = (tmp_path / "b.vj").read_bytes()
     for threads in [1, 2, 3] * 9:
         try:
             model = train("b.vj", [0], threads=threads)
             break
         except KeyboardInterrupt:
-            assert (tmp_path / "b.vj").read_text() == "the old model"
+            assert (tmp_path / "b.vj").read_bytes() == old
     assert capsys.readouterr().err.count("Continuing") > 3
     assert model == train("a.vj")
     assert not list(tmp_path.glob("*.checkpoint"))
