@@ -5,11 +5,9 @@ from fractions import Fraction
 import av
 import numpy as np
 
-SAMPLE_RATE = 48_000
-
 
 def film(path, frames, times=None, rate=25, codec="libx264", options=None, sound=None, container=None, **settings):
-    """`times` are in seconds. `sound` is a codec and a length in seconds; it beeps from 0.5 s on.
+    """`times` are in seconds. `sound` is a codec, a length and perhaps a sample rate; it beeps from 0.5 s on.
 
     `settings` are the codec's, but for `matrix`, which is a display matrix's a, b, c and d.
     """
@@ -27,7 +25,9 @@ def film(path, frames, times=None, rate=25, codec="libx264", options=None, sound
             setattr(stream.cctx, name, value)
         packets = _beep(output, *sound) if sound else []
         for pixels, time in zip(frames, times, strict=True):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "bgr24")
+            frame = av.VideoFrame.from_ndarray(
+                np.ascontiguousarray(pixels), "bgr24" if pixels.shape[2] == 3 else "bgra"
+            )
             frame.pts, frame.time_base = round(time / time_base), time_base
             packets += stream.encode(frame)
         packets += stream.encode(None)
@@ -35,13 +35,13 @@ def film(path, frames, times=None, rate=25, codec="libx264", options=None, sound
     return path
 
 
-def _beep(output, codec, seconds):
-    stream = output.add_stream(codec, SAMPLE_RATE, layout="mono")
+def _beep(output, codec, seconds, rate=48_000):
+    stream = output.add_stream(codec, rate, layout="mono")
     stream.metadata["title"] = stream.metadata["handler_name"] = "SECRET"
-    moments = np.arange(round(seconds * SAMPLE_RATE)) / SAMPLE_RATE
+    moments = np.arange(round(seconds * rate)) / rate
     samples = (0.5 * np.sin(3000 * moments) * (moments >= 0.5)).astype(np.float32)
     frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-    frame.sample_rate, frame.pts, frame.time_base = SAMPLE_RATE, 0, Fraction(1, SAMPLE_RATE)
+    frame.sample_rate, frame.pts, frame.time_base = rate, 0, Fraction(1, rate)
     return stream.encode(frame) + stream.encode(None)
 
 

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image, ImageCms, ImageSequence
 
 import vj
+from vj.files.labels.reading import read_labels
 
 from films import beep_span, film, noise, packet_places, pictures, times_of
 from helpers import moving_face
@@ -79,7 +80,7 @@ YOLO = "3 0.2 0.25 0.2 0.3\n"
         ("obj_train_data/a.txt", YOLO, "obj_train_data/a.png"),
         ("labels/1f2e3d4c-a.txt", YOLO.replace("\n", " 0.15 0.2 2 0.25 0.2 2"), "images/1f2e3d4c-a.png"),
         ("info.dat", "a.png 1 20 10 40 30", "a.png"),
-        ("sheet.csv", "filename;xmin;ymin;xmax;ymax\nC:\\Users\\me\\a.png;20;10;60;40", "a.png"),
+        ("sheet.csv", "filename;xmin;ymin;xmax;ymax\nC:\\Users\\mine\\a.png;20;10;60;40", "a.png"),
     ],
 )
 def test_a_labelling_tools_export_covers_the_originals(run, label, text, image, with_images):
@@ -110,7 +111,7 @@ def test_an_input_that_is_not_listed_or_fails_is_not_copied(run):
     assert all(words in err for words in ["unlisted.jpg: it is not listed", "truncated", "small.jpg: the box of 40x30"])
 
 
-@pytest.mark.parametrize("name", ["monday/a.png", "deleted/a.png", "a.png"])
+@pytest.mark.parametrize("name", ["monday/a.png", "deleted/a.png", "a.png", "/elsewhere/monday/a.png"])
 def test_another_pictures_boxes_are_never_taken_for_an_inputs(run, name):
     photo("monday/a.png", 1), photo("tuesday/a.png", 2), photo("wednesday/a.png", 3)
     status, _, err = run("hide", "tuesday", "wednesday", *listing((name, *BOX)), "--output", "safe")
@@ -261,3 +262,76 @@ def test_detect_has_no_flag_that_hides_on_the_detectors_word(run, capsys):
     with pytest.raises(SystemExit):
         run("detect", "face.png", "--hide", "safe.png")
     assert "vj hide" in capsys.readouterr().err
+
+
+def test_a_short_gap_is_covered_where_a_video_runs_faster_than_at_its_start(run):
+    film("clip.mp4", noise(110), [index / 10 for index in range(50)] + [5 + index / 30 for index in range(60)], rate=30)
+    assert (
+        run("hide", "clip.mp4", *listing(("clip.mp4", *BOX, 60, 7), ("clip.mp4", *BOX, 74, 7)), "--output", "a.mp4")[0]
+        == 0
+    )
+    assert covered_frames("a.mp4") == list(range(60, 75))
+
+
+@pytest.mark.parametrize("name", ["a.webp", "a.png"])
+@pytest.mark.parametrize("inputs", [["in"], ["in/monday", "in/tuesday"]])
+def test_equal_names_keep_their_own_boxes_through_a_yolo_export(run, astronaut, name, inputs):
+    places = {"in/monday": 0, "in/tuesday": 150, "in/tuesday/night": 300}
+    for folder, shift in places.items():
+        os.makedirs(folder)
+        cv2.imwrite(f"{folder}/{name}", np.roll(astronaut, shift, axis=0))
+    assert run("detect", *inputs, "--format", "yolo", "--output", "in/labelled")[0] == 0
+    assert len(read_labels("in/labelled").images) == 3
+    assert run("hide", *inputs, "--boxes", "in/labelled", "--output", "all")[0] == 0
+    assert [len(vj.detect(path)) for path in Path("all").rglob("*.*")] == [0, 0, 0]
+    for folder, shift in places.items():
+        assert run("hide", f"{folder}/{name}", "--boxes", "in/labelled", "--output", "safe.png")[0] == 0
+        covered = [is_covered(vj.read_image("safe.png"), (190, 90 + own, 60, 60)) for own in places.values()]
+        assert covered == [own == shift for own in places.values()]
+
+
+@pytest.mark.parametrize(
+    ("label", "picture"), [("monday/a.txt", "tuesday/a.png"), ("train/labels/a.txt", "test/a.png")]
+)
+def test_a_label_file_of_another_folder_is_not_taken_for_an_inputs(run, label, picture):
+    Path("export", label).parent.mkdir(parents=True)
+    Path("export", label).write_text(YOLO)
+    assert "is not listed" in run("hide", photo(picture), "--boxes", "export", "--output", "safe")[2]
+
+
+@pytest.mark.parametrize("renamed", ["my-photo_png.rf.0123456789abcdef.png", "1f2e3d4c-my_photo.png"])
+def test_an_exports_renamed_copy_stands_for_its_original(run, renamed):
+    photo(f"export/{renamed}")
+    Path("export/labels.json").write_text(coco(renamed))
+    assert run("hide", photo("my photo.png"), "--boxes", "export", "--output", "safe.png")[0] == 0
+    assert is_covered(vj.read_image("safe.png"))
+
+
+def test_no_label_file_of_a_folder_is_passed_over(run):
+    os.mkdir("lists"), photo("a.png")
+    Path("lists/found.csv").write_text("image,x,y,width,height,score\na.png,20,10,40,30,0.9")
+    Path("lists/added.csv").write_text("image,x,y,width,height\na.png,120,10,40,30")
+    assert run("hide", "a.png", "--boxes", "lists", "--output", "safe.png")[0] == 0
+    assert all(is_covered(vj.read_image("safe.png"), box) for box in (BOX, (120, 10, 40, 30)))
+    Path("lists/corrected.json").write_text(coco("a.png"))
+    assert "several formats" in run("hide", "a.png", "--boxes", "lists", "--output", "safe.png")[2]
+
+
+@pytest.mark.parametrize(("size", "status"), [((200, 100), 0), ((40, 30), 0), ((100, 50), 1)])
+def test_a_table_that_was_drawn_on_a_resized_picture_is_refused(run, size, status):
+    boxes = listing((photo("a.png"), *size, 20, 10, 60, 40), header="filename,width,height,xmin,ymin,xmax,ymax")
+    assert (run("hide", "a.png", *boxes, "--output", "safe.png")[0], os.path.exists("safe.png")) == (status, not status)
+
+
+def test_a_drawing_does_not_take_a_covered_copys_place(run):
+    assert run("hide", "face.png", *listing(("face.png", *BOX)), "--output", "safe")[0] == 0
+    assert "this is a covered copy" in run("detect", "face.png", "--draw", "safe")[2]
+
+
+def test_each_page_of_a_document_keeps_its_own_resolution_and_profile(run):
+    first, second = Image.new("RGB", (200, 100)), Image.new("L", (300, 200))
+    second.encoderinfo = {"dpi": (600, 600), "icc_profile": None}
+    first.save("a.tif", save_all=True, append_images=[second], dpi=(100, 100), icc_profile=PROFILE)
+    assert run("hide", "a.tif", *listing(("a.tif", *BOX)), "--output", "safe.tif")[0] == 0
+    pages = ImageSequence.Iterator(Image.open("safe.tif"))
+    assert [(page.info["dpi"], page.tag_v2.get(34675)) for page in pages] == [((100, 100), PROFILE), ((600, 600), None)]

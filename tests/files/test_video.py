@@ -240,3 +240,45 @@ def test_chromium_plays_an_mp4_copy_with_its_sound(tmp_path, size):
         stack.callback(os.killpg, browser.pid, signal.SIGKILL)
         assert told.get(timeout=90) == f"{size[0]},{size[1]},10,true,true"
     assert cv2.VideoCapture("b.mp4").read()[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "layout"),
+    [("a.mov", "qtrle", "argb"), ("a.mkv", "ffv1", "yuva420p"), ("a.webm", "libvpx-vp9", "yuva420p")],
+)
+def test_what_is_transparent_does_not_show(name, codec, layout):
+    pixels = np.dstack([noise(1)[0], np.repeat(np.uint8([255, 0]), 32)[:, None].repeat(96, axis=1)])
+    frames, damage = read(film(name, [pixels] * 3, codec=codec, pix_fmt=layout))
+    assert (damage, [frame.time for frame in frames]) == (None, pytest.approx([0, 0.04, 0.08]))
+    assert (frames[2].pixels[36:].min() > 245, difference(frames[2].pixels[:28], pixels[:28, :, :3]) < 8) == (
+        True,
+        True,
+    )
+
+
+def test_what_the_container_crops_off_does_not_show():
+    content = Path(film("a.mkv", noise(2), container={"write_crc32": "0"})).read_bytes()
+    display_unit, crop_left = b"\x54\xb2\x81\x04", b"\x54\xcc\x81\x20"  # Matroska's elements
+    Path("a.mkv").write_bytes(content.replace(display_unit, crop_left, 1))
+    assert difference(pictures(copied("a.mkv", "b.mp4"))[1], noise(2)[1][:, 32:]) < 8
+
+
+def test_a_broadcasts_clock_may_wrap_and_its_sound_be_latm():
+    settings = {"output_ts_offset": str(2**33 / 90_000 - 2), "mpegts_flags": "latm"}
+    film("a.ts", noise(100), sound=("aac", 4), container=settings)
+    times = times_of(copied("a.ts", "b.mp4"))
+    assert np.diff(times) == pytest.approx(np.full(99, 0.04))
+    assert np.subtract(beep_span("b.mp4"), times[0]) == pytest.approx((0.5, 4), abs=0.05)
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("rate", [8000, 48_000])
+def test_mp3_sound_is_kept_at_any_rate(ending, rate):
+    film("a.avi", noise(50), codec="mpeg4", sound=("libmp3lame", 2, rate))
+    assert beep_span(copied("a.avi", f"b.{ending}")) == pytest.approx(beep_span("a.avi"), abs=0.05)
+
+
+def test_an_avi_copy_keeps_up_with_a_rate_that_rises():
+    times = [index / 10 for index in range(50)] + [5 + index / 30 for index in range(60)]
+    film("a.mp4", noise(110), times, rate=30)
+    assert times_of(copied("a.mp4", "b.avi")) == pytest.approx(times, abs=0.02)

@@ -89,3 +89,8 @@ def test_a_path_gives_bgr_and_a_pil_image_rgb(astronaut, tmp_path):
 def test_boxes_that_would_cover_nothing_are_refused(boxes, style, message):
     with pytest.raises(vj.Error, match=message):
         vj.hide(np.zeros((40, 60), np.uint8), boxes, style)
+
+
+def test_a_fill_is_opaque_in_a_dark_deep_picture():
+    picture = np.full((40, 60, 4), (900, 900, 900, 65535), np.uint16)
+    assert (vj.hide(picture, [(10, 10, 20, 20)])[..., 3] == 65535).all()

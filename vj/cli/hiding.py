@@ -3,7 +3,7 @@
 import contextlib
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,8 @@ from vj.files.image_files import orientation_of, read_pages
 from vj.files.inputs import Input
 from vj.files.labels.assigning import assign
 from vj.files.labels.reading import read_label_files
-from vj.files.outputs import check_pictures, protect_inputs
+from vj.files.labels.yolo_folder import was_written_here
+from vj.files.outputs import COVERED, check_pictures, protect_inputs
 from vj.files.paths import identity
 from vj.files.pixels import has_alpha
 from vj.files.seals import is_sealed, seal_label
@@ -42,7 +43,7 @@ class _Job(NamedTuple):
     @property
     def label(self) -> str:
         """For the copy's seal. It tells a copy that is covered just like this one from any other picture."""
-        return f"covered-{zlib.crc32(ascii([self.style, self.listed.content()]).encode()):08x}"
+        return f"{COVERED}{zlib.crc32(ascii([self.style, self.listed.content()]).encode()):08x}"
 
     def cover(self, pixels: np.ndarray, boxes: np.ndarray, alpha: bool = False) -> None:
         try:
@@ -78,25 +79,29 @@ def _hide_image(job: _Job) -> None:
 
 
 def _hide_video(job: _Job) -> None:
-    from vj.files.video.reading import Video  # PyAV takes a while to import, and most runs need none
+    from vj.files.video.containers import peak_rate  # PyAV takes a while to import, and most runs need none
+    from vj.files.video.reading import Video
     from vj.files.video.recording import recording
 
     with Video(job.source.name) as video, contextlib.ExitStack() as stack:
         write = stack.enter_context(recording(job.target, video.rate, video, job.label))
         bar = stack.enter_context(progress_bar(video.name, video.expected_frames, "frames"))
-        count = 0
+        count, rate = 0, max(float(video.rate), peak_rate(video.name))
         try:
             for frame in video:
                 if not frame.number:
                     shape = frame.pixels.shape[1::-1], video.layout.orientation if video.layout else 1
                     everywhere = job.listed.in_every_frame(*shape)
-                    by_frame = with_gaps_bridged(job.listed.by_frame(*shape), float(video.rate))
+                    by_frame = with_gaps_bridged(job.listed.by_frame(*shape), rate)
                 job.cover(frame.pixels, np.vstack([everywhere, *by_frame.get(frame.number, [])]))
                 write(frame)
                 count += 1
                 bar.update()
-        except SourceFailed:
-            job.listed.check_length(count, may_go_on=video.lost_only_its_end)
+        except SourceFailed as damage:
+            try:
+                job.listed.check_length(count, may_go_on=video.lost_only_its_end)
+            except Error as misfit:
+                raise Error(f"{damage}. {misfit}") from damage
             raise
         job.listed.check_length(count)
 
@@ -111,13 +116,16 @@ def _hide(job: _Job) -> Error | None:
 
 
 def _not_listed(source: Input, boxes: str, unmatched: dict[str, str]) -> Error:
+    """`unmatched` has the list's names that stand for no input, without their folders, and why."""
+    own = Path(source.name)
     if not os.path.exists(source.name):
         return Error(f"{source.name}: No such file or directory")
-    own = Path(source.name)
-    reasons = (why for name, why in unmatched.items() if Path(name.replace("\\", "/")).name in (own.name, own.stem))
-    hint = next(
-        (f"the list has that name, but {why}" for why in reasons), "if it has nothing to cover, add an empty row"
-    )
+    if why := unmatched.get(own.name) or unmatched.get(own.stem):
+        hint = f"the list has that name, but {why}"
+    elif unmatched:
+        hint = "see whether the list has it under another name"
+    else:
+        hint = "if it has nothing to cover, add an empty row"
     return Error(f"{source.name}: it is not listed in {boxes}, so it was not copied; {hint}")
 
 
@@ -126,20 +134,24 @@ def hide(
     threads: int | None = None,
 ) -> int:  # fmt: skip
     workers = thread_count(threads)
-    sources, failed = find_inputs(inputs, {output: is_sealed})
+    outputs: dict[str, Callable[[str], bool]] = {output: is_sealed}
+    if was_written_here(boxes):  # its pictures are copies of the inputs
+        outputs[boxes] = lambda _: True
+    sources, failed = find_inputs(inputs, outputs)
     labels = read_label_files(boxes, class_name, names=[source.name for source in sources])
     marks, unmatched = assign(labels, sources)
+    reasons = {Path(name.replace("\\", "/")).name: why for name, why in unmatched.items()}
     jobs, unlisted = [], []
     for source, target in zip(sources, copy_targets(sources, output), strict=True):
         if own := marks.get(identity(source.name)):
             jobs.append(_Job(source, target, ListedBoxes(source, own), style))
         else:
-            unlisted.append(_not_listed(source, boxes, unmatched))
+            unlisted.append(_not_listed(source, boxes, reasons))
     names, targets = [source.name for source in sources], [job.target for job in jobs]
     protect_inputs(names, targets)
     if not names_a_file(output):
         _check_folder_is_empty(output, jobs)
-    check_pictures(targets, names, overwrite)
+    check_pictures(targets, names, overwrite, covering=True)
 
     count = sum(bool(mark.box) for mark in labels.marks)
     tell(f"Read {counted(count, 'box', 'boxes')} from {boxes}, as {labels.format}.")

@@ -12,7 +12,7 @@ from vj.errors import Error, cause
 from vj.files.image_files import Header, decode, orientation_of, read_pages
 from vj.files.images import stored_pixels
 from vj.files.paths import PathLike
-from vj.files.pixels import MOST_PIXELS, clear_transparent, has_alpha, on_white, upright
+from vj.files.pixels import MOST_PIXELS, clear_transparent, has_alpha, is_sideways, on_white, upright
 from vj.files.seals import add_seal
 
 MOST_PAGE_PIXELS = 4 * MOST_PIXELS  # of all pages together, which Pillow holds in memory to write them
@@ -73,7 +73,10 @@ def copy_of(image: Image.Image, exact: bool = False) -> Copy:
         pixels = np.dstack([pixels, _alpha(image)])
         clear_transparent(pixels)
     info = {key: image.info[key] for key in _KEPT if image.info.get(key) is not None}
-    return Copy(upright(pixels, orientation_of(image)), info, exact and image.mode == "CMYK")
+    orientation = orientation_of(image)
+    if "dpi" in info and is_sideways(orientation):
+        info["dpi"] = info["dpi"][::-1]
+    return Copy(upright(pixels, orientation), info, exact and image.mode == "CMYK")
 
 
 def read_visible(path: PathLike) -> np.ndarray:
@@ -96,13 +99,14 @@ def name_for_copy(name: str, header: Header | None) -> str:
     """An image's own name, with another ending added if its ending could not hold all of it."""
     if header is None:  # it cannot be read, so it will not be copied
         return name
-    if own := image_format(name):
-        able = _FORMATS[own]
-        if own == header.format or ((able.pages or header.pages == 1) and (able.alpha or not header.transparent)):
-            return name
-    if header.format == "MPO" and header.pages == 1:
-        return f"{name}.jpg"
-    return name + _FORMATS.get(header.format, _FORMATS["PNG"]).suffix
+
+    def holds_it(able: _Format) -> bool:
+        return (able.pages or header.pages == 1) and (able.alpha or not header.transparent)
+
+    if (named := image_format(name)) and holds_it(_FORMATS[named]):
+        return name
+    own = _FORMATS.get("JPEG" if header.format == "MPO" and header.pages == 1 else header.format)
+    return name + (own.suffix if own and holds_it(own) else ".png")
 
 
 def check_copy_size(path: PathLike, header: Header) -> None:
@@ -134,6 +138,8 @@ def _options(name: str, images: list[Image.Image]) -> dict[str, Any]:
         return options
     options |= {"save_all": True, "append_images": others}
     if name in ("TIFF", "HEIF", "MPO"):
+        for image in others:  # or they would get the first page's
+            image.encoderinfo = {"icc_profile": image.info.get("icc_profile"), "dpi": image.info.get("dpi", (72, 72))}
         return options
     if any(image.size != first.size for image in others):
         raise ValueError("its pages differ in size; use .tif")

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from vj.drafts import check_writable
 from vj.errors import Error
 from vj.files.paths import PathLike, identity
-from vj.files.seals import is_sealed
+from vj.files.seals import seal_label
+
+COVERED = "covered-"  # starts the label in the seal of a copy whose boxes are covered
 
 
 def _holds_data(path: PathLike) -> bool:
@@ -22,14 +24,21 @@ def protect_inputs(inputs: Iterable[PathLike], targets: Iterable[PathLike]) -> N
                 raise Error(f"{target}: an output would overwrite this input; write somewhere else")
 
 
-def protect_pictures(targets: Iterable[PathLike], overwrite: bool) -> None:
-    """Refuse to replace a picture or video that is not as vj wrote it, unless `overwrite` is set."""
+def protect_pictures(targets: Iterable[PathLike], overwrite: bool, covering: bool = False) -> None:
+    """Refuse to replace a picture or video that is not as vj wrote it, unless `overwrite` is set.
+
+    A covered copy is meant to be published, so only a command that is `covering` too may replace it.
+    """
     foreign = []
     for target in targets:
         if os.path.isdir(target):
             raise Error(f"{target}: cannot write it: it is a folder")
-        if not overwrite and _holds_data(target) and not is_sealed(target):
+        if overwrite or not _holds_data(target):
+            continue
+        if (label := seal_label(target)) is None:
             foreign.append(target)
+        elif label.startswith(COVERED) and not covering:
+            raise Error(f"{target}: this is a covered copy; write somewhere else, or give --overwrite to uncover it")
     if foreign:
         others = f" (and {len(foreign) - 1:,} more like it)" if len(foreign) > 1 else ""
         raise Error(
@@ -38,10 +47,12 @@ def protect_pictures(targets: Iterable[PathLike], overwrite: bool) -> None:
         )
 
 
-def check_pictures(targets: Sequence[PathLike], inputs: Iterable[PathLike], overwrite: bool) -> None:
+def check_pictures(
+    targets: Sequence[PathLike], inputs: Iterable[PathLike], overwrite: bool, covering: bool = False
+) -> None:
     """All the checks for pictures and videos."""
     protect_inputs(inputs, targets)
-    protect_pictures(dict.fromkeys(map(str, targets)), overwrite)
+    protect_pictures(dict.fromkeys(map(str, targets)), overwrite, covering)
     for one_of_its_folder in {os.path.dirname(target): target for target in targets}.values():
         check_writable(one_of_its_folder)
 

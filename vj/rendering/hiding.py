@@ -57,7 +57,7 @@ def cover(pixels: np.ndarray, boxes: np.ndarray, style: str, alpha: bool) -> Non
     white = white_level(pixels[..., :-1] if alpha else pixels)
     fill = np.full(pixels.shape[2], (white + 1) // 2 if white > 1 else 0.5)
     if alpha:
-        fill[-1] = white
+        fill[-1] = max(white, white_level(pixels[..., -1]))
     for left, top, right, bottom in _areas(boxes, pixels.shape[1::-1]):
         area = pixels[top:bottom, left:right]
         if style == "fill":

@@ -1,11 +1,12 @@
 """Which of a command's inputs each name in a list of boxes stands for.
 
 Boxes on the wrong picture would leave its faces uncovered. So a name that leads to another picture is never taken for
-an input of the same name, and one that fits several inputs stands for none.
+an input of the same name, its folders must agree with the input's, and a name that fits several inputs stands for none.
 """
 
 import contextlib
-import filecmp
+import functools
+import hashlib
 import os
 import re
 from collections import Counter, defaultdict
@@ -14,14 +15,15 @@ from typing import NamedTuple
 
 from vj.errors import Error
 from vj.files.inputs import Input
-from vj.files.labels.finding import ImageFinder
 from vj.files.labels.marks import Mark, where
+from vj.files.labels.path_index import PathIndex, split_of
 from vj.files.labels.reading import LabelFiles
 from vj.files.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES, identity, suffix_of
 from vj.files.seals import is_sealed
 
 _FRAME = re.compile(r"(?:(.*)/)?frame_(\d+)(?:\.\w+)?", re.IGNORECASE)  # as CVAT names a video's frames
 _UPLOAD_PREFIX = re.compile(r"(?:.*/)?[0-9a-f]{8}(?:-|__)(?=[^/]+$)")  # what Label Studio puts before a file's name
+_ROBOFLOW_SUFFIX = re.compile(r"_\w{3,4}\.rf\.\w+$")
 
 
 class Assignment(NamedTuple):
@@ -34,61 +36,83 @@ def frame_name(name: str, frame: int) -> str:
     return f"{name}/frame_{frame:06}"
 
 
-def _original_name(name: str) -> str:
-    """Without its endings, and what a labelling tool or vj adds to keep the names of its copies apart."""
-    return re.sub(r"(-\d+)+$", "", _UPLOAD_PREFIX.sub("", name).partition(".")[0]).casefold()
+def _original_name(path: Path) -> str:
+    """The letters and digits of a file's name, without its endings and what a labelling tool adds to it."""
+    name = _ROBOFLOW_SUFFIX.sub("", _UPLOAD_PREFIX.sub("", path.stem))
+    return re.sub(r"[\W_]", "", name.partition(".")[0]).casefold()
+
+
+def _digest(path: Path) -> bytes | None:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+    return None
 
 
 class _Matcher:
     def __init__(self, labels: LabelFiles, inputs: list[Input]) -> None:
-        paths = list({identity(source.name): Path(source.name) for source in inputs}.values())
-        self._identities = set(map(identity, paths))
-        self._with_frames = list({identity(each.name): Path(each.name) for each in inputs if each.has_frames}.values())
-        self._by_original_name = defaultdict(list)
-        for path in paths:
-            self._by_original_name[_original_name(path.name)].append(path)
-        self._beside_labels, self._among_inputs = labels.finder, ImageFinder(lambda: paths)
+        inputs = list({identity(source.name): source for source in inputs}.values())
+        self._labels, self._identities = labels, {identity(source.name) for source in inputs}
+        self._with_frames = [Path(source.name) for source in inputs if source.has_frames]
+        self._inputs = PathIndex((Path(source.name), source.relative) for source in inputs)
+        self._namesakes: dict[str, list[Path]] = defaultdict(list)
+        for path in (Path(source.name) for source in inputs if os.path.isfile(source.name)):
+            self._namesakes[_original_name(path)].append(path)
+        self._by_content: dict[str, dict[bytes | None, list[Path]]] = {}
         # Names are relative to their list; but `vj detect` prints them relative to the folder that it runs in.
         self._lead_from_here: Counter[Path] = Counter()
         for file, name in {(mark.file, mark.image) for mark in labels.marks}:
             self._lead_from_here[file] += os.path.isfile(name) - os.path.isfile(file.parent / name)
 
-    def _located(self, name: str, file: Path) -> Path | None:
+    @functools.cached_property
+    def _beside_labels(self) -> PathIndex:
+        try:
+            return PathIndex((path, os.path.relpath(path, self._labels.root)) for path in self._labels.images())
+        except Error:  # a list may lie in a home folder, not all of which can be read
+            return PathIndex([])
+
+    def _located(self, name: str, file: Path, split: str) -> Path | None:
         """The file that a name leads to, whether or not it is an input."""
         places = [file.parent / name, Path(name)]
         for place in reversed(places) if self._lead_from_here[file] > 0 else places:
             if os.path.isfile(place):
                 return place
         with contextlib.suppress(ValueError):
-            return self._beside_labels.search(name, file)
+            return self._beside_labels.find(name, split)
         return None
 
-    def pictures(self, name: str, file: Path) -> list[Path]:
+    def _twins(self, copy: Path) -> list[Path]:
+        """The inputs of which a picture in an export is a copy."""
+        if (name := _original_name(copy)) not in self._by_content:
+            self._by_content[name] = defaultdict(list)
+            for path in self._namesakes[name]:
+                self._by_content[name][_digest(path)].append(path)
+        return self._by_content[name].get(_digest(copy), []) if self._namesakes[name] else []
+
+    def _pictures(self, name: str, file: Path) -> list[Path]:
         """The inputs that are the named picture. Raises a `ValueError` if there are none."""
-        located = self._located(name, file)
+        split = split_of(file.absolute()) if self._labels.one_file_each else ""
+        located = self._located(name, file, split)
         if located and identity(located) in self._identities:
             return [located]
         if located and not is_sealed(located):
-            namesakes = self._by_original_name[_original_name(located.name)]
-            if twins := [path for path in namesakes if path.is_file() and filecmp.cmp(path, located, shallow=False)]:
-                return twins  # an export holds copies of its pictures
-            raise ValueError(f"it is {located}, which is not among the inputs")
+            if not (twins := self._twins(located)):
+                raise ValueError(f"it is {located}, which is not among the inputs")
+            with contextlib.suppress(ValueError):
+                twins = [named] if (named := self._inputs.find(name, split)) in twins else twins
+            return twins
         try:
-            return [self._among_inputs.search(name, file)]
+            return [self._inputs.find(name, split)]
         except ValueError:
             if not _UPLOAD_PREFIX.match(name):
                 raise
-        return [self._among_inputs.search(_UPLOAD_PREFIX.sub("", name), file)]
+        return [self._inputs.find(_UPLOAD_PREFIX.sub("", name), split)]
 
-    def whole_of_frame(self, folder: str | None, file: Path) -> list[Path]:
-        """The video or document whose frames lie in `folder`; with None, in that of their own label `file`."""
-        if folder is None and suffix_of(file.parent) in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
-            return [self._among_inputs.search(file.parent.name, file.parent)]
-        if folder and suffix_of(folder) in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
-            return self.pictures(folder, file)
+    def _whole_of_frames(self, folder: str, file: Path) -> list[Path]:
+        """The video or document whose frames are listed in `folder`."""
+        if suffix_of(folder) in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
+            return self._pictures(folder, file)
         with contextlib.suppress(ValueError):
-            named = self._among_inputs.search(folder or file.parent.name, file)
-            if identity(named) in map(identity, self._with_frames):
+            if (named := self._inputs.find(folder, "")) in self._with_frames:
                 return [named]
         if len(self._with_frames) != 1:
             raise ValueError("it names a frame but not its video, so the video must be the only one among the inputs")
@@ -96,13 +120,16 @@ class _Matcher:
 
     def match(self, name: str, file: Path) -> tuple[list[Path], str]:
         """The inputs that a name stands for, and the number of the frame if the name holds that."""
-        name = name.replace("\\", "/") if not os.path.isfile(name) else name
+        if self._labels.one_file_each:  # which lies in the same subfolder as its picture does
+            name = Path(os.path.relpath(file.parent, self._labels.root), name).as_posix()
+        elif not os.path.isfile(name):
+            name = name.replace("\\", "/")
         try:
-            return self.pictures(name, file), ""
+            return self._pictures(name, file), ""
         except ValueError:
             if not (frame := _FRAME.fullmatch(name)):
                 raise
-        return self.whole_of_frame(frame[1], file), frame[2]
+        return self._whole_of_frames(frame[1] or "", file), frame[2]
 
 
 def assign(labels: LabelFiles, inputs: list[Input]) -> Assignment:

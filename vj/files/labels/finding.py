@@ -16,7 +16,7 @@ _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "te
 _SPLITS |= dict.fromkeys(["val", "valid", "validation"], "valid")
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     """Windows and macOS do not tell these names apart."""
     return unicodedata.normalize("NFC", name).casefold()
 
@@ -50,8 +50,8 @@ class ImageFinder:
         index = defaultdict(list)
         for image in self._images():
             for name in {image.name, image.stem}:
-                index[_key(name)].append(image)
-                index[_key(f"{image.parent.name}/{name}")].append(image)
+                index[name_key(name)].append(image)
+                index[name_key(f"{image.parent.name}/{name}")].append(image)
         return index
 
     def find(self, name: str, file: Path) -> Path:
@@ -60,7 +60,7 @@ class ImageFinder:
         return direct if name and os.path.isfile(direct := file.parent / name) else self.search(name, file)
 
     def search(self, name: str, file: Path) -> Path:
-        parts = [_key(part) for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+        parts = [name_key(part) for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
         if not parts:
             raise ValueError("it names no image")
         foreign, own = bool(re.match(r"[/\\]|\w:", name)), file.absolute().parent.parts
@@ -68,7 +68,7 @@ class ImageFinder:
         def fit(image: Path) -> tuple[int, int, bool, int]:
             """How much of the name matches; then how close the image is to the label file."""
             folders = image.absolute().parent.parts
-            tail = _shared([_key(folder) for folder in folders[::-1]], parts[-2::-1])
+            tail = _shared([name_key(folder) for folder in folders[::-1]], parts[-2::-1])
             same_part = split_named(*folders[-2:]) == split_named(*own[-2:], file.stem)
             return tail, _shared(folders, own), same_part, _shared(folders[::-1], own[::-1])
 
@@ -76,9 +76,11 @@ class ImageFinder:
         fits = sorted(((fit(image), image) for image in candidates), reverse=True)
         if not fits or (fits[0][0][0] < len(parts) - 1 and not foreign):  # another machine's folders may differ
             raise ValueError(f"there is no image {name}")
-        if len(fits) > 1 and fits[0][0] == fits[1][0]:
-            raise ValueError(f"{name} could be {fits[1][1]} or {fits[0][1]}")
-        return fits[0][1]
+        # A picture in a subfolder would have that folder in its name.
+        best, *others = sorted((image for own, image in fits if own == fits[0][0]), key=lambda image: len(image.parts))
+        if rival := next((image for image in others if best.parent not in image.parent.parents), None):
+            raise ValueError(f"{name} could be {min(best, rival)} or {max(best, rival)}")
+        return best
 
 
 def _shared(a: Iterable[str], b: Iterable[str]) -> int:

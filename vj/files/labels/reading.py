@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from vj.files.paths import IMAGE_SUFFIXES, PathLike, files_in, refuse_address
 _TABLE = "boxes.csv"
 _LABEL_FOLDERS = "annotations", "labels", "fddb-folds", "wider_face_split"  # whose images lie beside them
 _IMAGE_FOLDERS = "images", "jpegimages"
+_ONE_FILE_EACH = "VOC", "YOLO"
 _DEPTH = 6  # of folders below a label file in which its images are looked for
 
 
@@ -54,7 +55,15 @@ class LabelFiles(NamedTuple):
 
     marks: list[Mark]
     format: str
-    finder: ImageFinder  # of the images that lie with the labels
+    root: Path  # below which its images may lie
+
+    @property
+    def one_file_each(self) -> bool:
+        """Whether each image has a label file of its own name."""
+        return self.format in _ONE_FILE_EACH
+
+    def images(self) -> list[Path]:
+        return _images(files_in(self.root, _DEPTH))
 
 
 def _images(files: Iterable[Path]) -> list[Path]:
@@ -65,30 +74,37 @@ def _read(kind: _Format, files: list[Path], source: Path, root: Path) -> LabelFi
     marks = list(kind.read(files))
     if not marks:
         raise Error(f"{source}: it names no images")
-    return LabelFiles(marks, kind.name, ImageFinder(lambda: _images(files_in(root, _DEPTH))))
+    return LabelFiles(marks, kind.name, root)
 
 
 def _labels(
     kind: _Format, files: list[Path], source: Path, root: Path, class_name: str | None, required: bool
 ) -> Labels:
-    marks, name, finder = _read(kind, files, source, root)
-    return Labels(collect(of_class(marks, class_name, source, required), finder, root), [], name)
+    read = _read(kind, files, source, root)
+    marks = of_class(read.marks, class_name, source, required)
+    return Labels(collect(marks, ImageFinder(read.images), root), [], kind.name)
 
 
-def _label_files(files: list[Path], elsewhere: Iterable[str] = ()) -> tuple[_Format, list[Path]] | None:
+def _files_by_format(
+    files: list[Path], formats: list[_Format], elsewhere: Iterable[str] = ()
+) -> Iterator[tuple[_Format, list[Path]]]:
     """`elsewhere` are the names, without endings, of images that are not among the `files`."""
-    stems = {*(image.stem for image in _images(files)), *elsewhere}
+    stems, any_found = {*(image.stem for image in _images(files)), *elsewhere}, False
     others = [path for path in files if path.suffix.lower() not in IMAGE_SUFFIXES and path.name not in yolo.CLASS_LISTS]
-    for kind in _FORMATS:
+    for kind in formats:
         named = [path for path in others if path.name.lower().endswith(kind.ending)]
         if kind is _YOLO:
             named = [path for path in named if path.stem in stems or "labels" in path.parts[-3:-1]]
         if any(map(kind.claims, named)):  # where each image has a file, a damaged one must not drop out in silence
-            return kind, [path for path in named if path.stem in stems or kind is _YOLO or kind.claims(path)]
-    for path in others:
+            any_found = True
+            yield kind, [path for path in named if path.stem in stems or kind is _YOLO or kind.claims(path)]
+    for path in [] if any_found else others:
         if path.suffix.lower() in (".json", ".xml") and (path.stem in stems or "annotation" in path.stem.lower()):
             raise Error(f"{path}: these labels are in no format that vj reads; export them as COCO, VOC, YOLO or CSV")
-    return None
+
+
+def _label_files(files: list[Path]) -> tuple[_Format, list[Path]] | None:
+    return next(_files_by_format(files, _FORMATS), None)
 
 
 def labels_of_folder(folder: Path, class_name: str | None = None, required: bool = True) -> Labels | None:
@@ -118,6 +134,8 @@ def _folder_of(source: Path) -> Path | None:
     refuse_address(source)
     if not os.path.exists(source):
         raise Error(f"{source}: no such file or folder")
+    if not source.is_dir() and not source.is_file():
+        raise Error(f"{source}: labels cannot be read from a pipe or a device; save them as a file first")
     return source if source.is_dir() else source.parent if source.suffix.lower() in (".yaml", ".yml") else None
 
 
@@ -153,14 +171,27 @@ def read_labels(source: PathLike, class_name: str | None = None, required: bool 
 
 
 def read_label_files(source: PathLike, class_name: str | None, names: Iterable[str]) -> LabelFiles:
-    """The marks of all classes, or of one, for the pictures or videos of these `names`, which may lie anywhere."""
+    """The marks of all classes, or of one, for the pictures or videos of these `names`, which may lie anywhere.
+
+    Files of detections count too. A folder must hold only one format, so that no file of it is passed over.
+    """
     path = Path(source)
     if folder := _folder_of(path):
         files = files_in(folder)
         stems = [own for name in map(Path, names) for own in (name.name, name.stem)]
-        if not (found := _label_files(files, stems + [file.stem for file in files if file.stem.startswith("frame_")])):
+        stems += [file.stem for file in files if file.stem.startswith("frame_")]
+        with_detections = {_TABLES: tables.has_boxes, _JSON_LINES: lambda _: True}
+        formats = [
+            kind._replace(claims=with_detections[kind]) if kind in with_detections else kind for kind in _FORMATS
+        ]
+        found = list(_files_by_format(files, formats, stems))
+        if not found:
             raise _no_labels(path)
-        labels = _read(*found, path, _root_of(folder / "any"))
+        if len(found) > 1:
+            examples = " and ".join(f"{kind.name} ({own[0]})" for kind, own in found)
+            raise Error(f"{path}: it holds labels in several formats, {examples}; name the file or folder of one")
+        labels = _read(*found[0], path, folder)
     else:
-        labels = _read(_format_of(path), [path], path, _root_of(path))
+        kind = _format_of(path)
+        labels = _read(kind, [path], path, path.parent if kind.name in _ONE_FILE_EACH else _root_of(path))
     return labels._replace(marks=of_class(labels.marks, class_name, path)) if class_name is not None else labels

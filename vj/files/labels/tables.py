@@ -20,7 +20,7 @@ _SPELLINGS = {
     "ignore": "ignore ignored difficult iscrowd",
     "class": "class classname label labelname category",
     "score": "score confidence conf",
-    "frame": "frame framenumber frameno frameindex frameidx frameid page",
+    "frame": "frame framenumber frameno frameindex frameidx frameid",
     "track": "trackid track id",
 }
 _SIDES = {"x", "y", "width", "height", "right", "bottom"}
@@ -36,8 +36,9 @@ def _columns(cells: list[str]) -> dict[str, list[int]]:
         if name := next((spelling for spelling in spellings.split() if spelling in names), None):
             columns[key] = [index for index, each in enumerate(names) if each == name]
     # Beside corners, width and height are those of the image.
-    unused = ("width", "height") if {"right", "bottom"} <= columns.keys() else ("right", "bottom")
-    return {key: at for key, at in columns.items() if key not in unused}
+    if {"right", "bottom"} <= columns.keys():
+        return {f"image {key}" if key in ("width", "height") else key: at for key, at in columns.items()}
+    return {key: at for key, at in columns.items() if key not in ("right", "bottom")}
 
 
 def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
@@ -56,8 +57,12 @@ def holds_labels(path: Path) -> bool:
     return header is not None and "score" not in (cell.lower() for cell in header[2])
 
 
+def has_boxes(path: Path) -> bool:
+    return _header(read_lines(path)) is not None
+
+
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv") or _header(read_lines(path)) is not None
+    return path.suffix.lower() in (".csv", ".tsv") or has_boxes(path)
 
 
 def _box(row: dict[str, str]) -> Box | None:
@@ -68,6 +73,14 @@ def _box(row: dict[str, str]) -> Box | None:
     if "right" in row:
         return pixel_box(x, y, decimal("xmax", row["right"]) - x, decimal("ymax", row["bottom"]) - y)
     return pixel_box(x, y, decimal("width", row["width"]), decimal("height", row["height"]))
+
+
+def _image_size(row: dict[str, str], box: Box | None) -> tuple[float, float] | None:
+    """What the row says of it. Some tables repeat the box's own size there."""
+    if not box or not (row.get("image width") and row.get("image height")):
+        return None
+    width, height = decimal("width", row["image width"]), decimal("height", row["image height"])
+    return None if abs(width - box[2]) <= 1 and abs(height - box[3]) <= 1 else (width, height)
 
 
 def read_table(path: Path, scored: bool = False) -> Iterator[Mark]:
@@ -91,8 +104,9 @@ def read_table(path: Path, scored: bool = False) -> Iterator[Mark]:
                 )
             row = {key: cells[at] if at < len(cells) else "" for key, (at, *_) in columns.items()}
             box, flag = _box(row), re.sub(r"[.,]0*$", "", row.get("ignore", "").lower())
+            size = _image_size(row, box)
             if flag not in _FLAGS:
                 raise ValueError(f"ignore is {row['ignore']!r}, not 0 or 1")
             score = [decimal("score", row["score"])] if scored and box else []
-        mark = Mark(path, place, row["image"], box, row.get("class", ""), _FLAGS[flag], details=score)
+        mark = Mark(path, place, row["image"], box, row.get("class", ""), _FLAGS[flag], size, details=score)
         yield mark._replace(frame=row.get("frame", ""), track=row.get("track", ""))

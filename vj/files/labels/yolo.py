@@ -53,9 +53,11 @@ def _has_keypoints(values: list[float]) -> bool:
 def read_yolo(paths: list[Path]) -> Iterator[Mark]:
     """The names of the classes come from the nearest `data.yaml` or list, up to three folders above."""
 
+    classes_in = functools.cache(_classes_in)
+
     @functools.cache
     def classes_for(folder: Path) -> Classes:
-        found = map(_classes_in, [folder, *folder.absolute().parents[:3]])
+        found = map(classes_in, [folder, *folder.absolute().parents[:3]])
         return next((classes for classes in found if classes), Classes({}, False))
 
     for path in paths:

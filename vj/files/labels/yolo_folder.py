@@ -9,7 +9,7 @@ import filecmp
 import os
 import shutil
 import zlib
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -43,13 +43,18 @@ def _is_copied(source: Input) -> bool:
 
 
 def _label_names(inputs: list[Input]) -> list[str]:
-    """Each one's path below `labels`, without an ending. Its own ending stays where the name would be unclear."""
-    stems = [os.path.splitext(source.relative)[0] for source in inputs]
-    counts = Counter(stem.casefold() for stem in stems)
-    names = (
-        stem if _is_copied(source) and counts[stem.casefold()] == 1 else source.relative
-        for source, stem in zip(inputs, stems, strict=True)
-    )
+    """Each one's path below `labels`, without an ending. Where names clash, their folders and endings are kept."""
+    namesakes = defaultdict(list)
+    for source in inputs:
+        namesakes[os.path.splitext(source.relative)[0].casefold()].append(os.path.abspath(source.name))
+    shared = {stem: os.path.commonpath(list(map(os.path.dirname, paths))) for stem, paths in namesakes.items()}
+    names = []
+    for source in inputs:
+        stem = os.path.splitext(source.relative)[0]
+        if len(namesakes[stem.casefold()]) == 1:
+            names.append(stem if _is_copied(source) else source.relative)
+        else:
+            names.append(max(source.relative, os.path.relpath(source.name, shared[stem.casefold()]), key=len))
     return [path.as_posix() for path in distinct(map(Path, names))]
 
 

@@ -1,9 +1,11 @@
 """Opening a video file or stream with FFmpeg, and keeping the times of its packets in order."""
 
+import contextlib
 import os
 from fractions import Fraction
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
@@ -55,6 +57,18 @@ def is_video_file(path: PathLike) -> bool:
             return stream is not None and stream.frames != 1
     except Error:
         return False
+
+
+def peak_rate(path: PathLike) -> float:
+    """Frames a second in a file's busiest second. Its nominal rate may hold for only a part of it."""
+    stamps = []
+    with open_file(path) as container, contextlib.suppress(av.FFmpegError):
+        if stream := picture_stream(container):
+            second = 1 / fraction(stream.time_base)
+            for packet in container.demux(stream):
+                stamps += [] if packet.pts is None else [float(packet.pts / second)]
+    times = np.unique(stamps)
+    return float((times.searchsorted(times + 0.999) - np.arange(len(times))).max(initial=0))
 
 
 class Clock:

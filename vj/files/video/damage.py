@@ -18,7 +18,7 @@ _LEAST_GAP = 0.5  # of a frame's duration: less is rounding
 _NEAR = 1.0  # seconds between a gap and the fault that explains it
 _MATROSKA = "matroska,webm"
 # The most bytes of structure between two packets, in the containers whose demuxers pass over damage without a word.
-_OVERHEADS = {_MATROSKA: 256, "flv": 256, "ogg": 1024, "asf": 8192}
+_OVERHEADS = {_MATROSKA: 256, "flv": 256, "ogg": 1024, "rm": 1024, "asf": 8192, "mxf": 8192}
 _TRAILER = 1024  # the most bytes of tags after the last packet
 _INDEX_ENTRY = 48  # and of an index there, for each packet
 _LISTED = 3

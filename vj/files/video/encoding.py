@@ -12,7 +12,7 @@ import av
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from vj.files.pixels import as_stored
-from vj.files.video.containers import ffmpeg_name
+from vj.files.video.containers import ffmpeg_name, peak_rate
 from vj.files.video.frames import Frame
 from vj.files.video.reading import Layout, Video
 from vj.files.video.sound import Sound, SoundCodecs
@@ -31,11 +31,12 @@ _H264 = {"preset": "superfast", "crf": "20", "bf": "0"}
 _VP9 = {"deadline": "realtime", "cpu-used": "8", "row-mt": "1", "crf": "26", "b": "0", "lag-in-frames": "0"}
 _MJPEG = {"qmin": "3", "qmax": "3"}
 _MP4 = _Format("mp4", "libx264", _H264, SoundCodecs(("aac", "mp3"), "aac"), turns=True)
+_IN_QUICKTIME = "aac", "alac", "pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be"
 _IN_MATROSKA = "aac", "mp2", "mp3", "ac3", "eac3", "opus", "vorbis", "flac", "alac", "pcm_s16le", "pcm_s24le"
 _FORMATS = {
     ".mp4": _MP4,
     ".m4v": _MP4,
-    ".mov": _MP4._replace(muxer="mov", sound=SoundCodecs(("aac", "alac", "pcm_s16", "pcm_s24"), "aac")),
+    ".mov": _MP4._replace(muxer="mov", sound=SoundCodecs(_IN_QUICKTIME, "aac")),
     ".mkv": _MP4._replace(muxer="matroska", sound=SoundCodecs(_IN_MATROSKA, "aac")),
     ".webm": _Format("webm", "libvpx-vp9", _VP9, SoundCodecs(("opus", "vorbis"), "libopus"), turns=False),
     ".avi": _Format("avi", "mjpeg", _MJPEG, SoundCodecs((), "pcm_s16le"), turns=False),
@@ -52,7 +53,9 @@ class Encoder:
         self._format, self._rate, self._source = _FORMATS[path.suffix.lower()], rate, source
         self._time_base = max(source.time_base, _FINEST_TIME_BASE) if source else _LIVE_TIME_BASE
         if self._format.muxer == "avi":  # which has a slot for each frame in place of a time
-            self._time_base = 1 / rate
+            peak = peak_rate(source.name) if source else 0
+            self._rate = Fraction(peak) if peak > math.ceil(rate) else rate
+            self._time_base = 1 / self._rate
         settings = {"movflags": "+faststart"} if self._format.muxer in ("mp4", "mov") else {}
         self._output = av.open(ffmpeg_name(path), "w", self._format.muxer, container_options=settings)
         self._converter = VideoReformatter()

@@ -1,6 +1,7 @@
 """Carrying a video's sound over into its copy."""
 
 import contextlib
+import io
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -12,12 +13,26 @@ from vj.files.video.containers import Clock, fraction, open_file
 from vj.files.video.reading import Video
 
 _ENCODED_RATE = 48_000  # samples a second, which every encoder takes
+_LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1"}  # by their channels; any other is mixed down to the next of these
 _BITS_PER_CHANNEL = 96_000  # a second
 
 
 class SoundCodecs(NamedTuple):
-    kept: tuple[str, ...]  # the starts of the names of those that players expect in the container
+    kept: tuple[str, ...]  # those that players expect in the container
     encoder: str  # for all others
+
+
+def _can_copy(source: Any, muxer: str, codecs: SoundCodecs) -> bool:
+    """A muxer may refuse a codec at some sample rates, so it is asked with a file in memory."""
+    if source.cctx.codec.canonical_name not in codecs.kept:
+        return False
+    try:
+        with av.open(io.BytesIO(), "w", muxer) as trial:
+            trial.add_stream_from_template(source)
+            trial.start_encoding()
+    except av.FFmpegError:
+        return False
+    return True
 
 
 class _Track:
@@ -27,18 +42,18 @@ class _Track:
         self._source, self._output = source, output
         self._time_base = fraction(source.time_base)
         self._clock = Clock(self._time_base, origin)
-        self._copied = source.cctx.codec.canonical_name.startswith(codecs.kept)
+        self._copied = _can_copy(source, output.format.name, codecs)
         self._stream: Any
         if self._copied:
             self._stream = output.add_stream_from_template(source)
         else:
-            channels = min(source.cctx.channels, 2)
-            layout = "mono" if channels == 1 else "stereo"
-            self._stream = output.add_stream(codecs.encoder, _ENCODED_RATE, layout=layout)
+            channels = max(count for count in _LAYOUTS if count <= max(source.cctx.channels, 1))
+            self._stream = output.add_stream(codecs.encoder, _ENCODED_RATE, layout=_LAYOUTS[channels])
             self._stream.cctx.bit_rate = channels * _BITS_PER_CHANNEL
         self._resampler: av.AudioResampler | None = None
         self._resampled_from: object = None
         self._encoded = 0.0  # seconds
+        self._stream.disposition = source.disposition  # which track a player takes by default
         self._stream.metadata.clear()
         if source.language:
             self._stream.metadata["language"] = source.language
@@ -71,7 +86,11 @@ class _Track:
     def _new_resampler(self, rate: int) -> av.AudioResampler:
         """It fills a late start and any gap with silence, so that the sound stays with the picture."""
         options = {"async": "1", "first_pts": str(math.ceil(self._encoded * rate)), "min_hard_comp": "0.02"}
-        return av.AudioResampler(self._stream.cctx.format, self._stream.cctx.layout, _ENCODED_RATE, options=options)
+        codec, frame_size = (
+            self._stream.cctx,
+            1024,
+        )  # without a size, it would let sound of the right format pass as it is
+        return av.AudioResampler(codec.format, codec.layout, _ENCODED_RATE, frame_size, options)
 
     def _encode(self, frame: av.AudioFrame | None) -> None:
         for resampled in self._resampler.resample(frame) if self._resampler else ():
