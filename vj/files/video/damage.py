@@ -62,6 +62,10 @@ class DamageLog:
         """MPEG-TS also calls a packet broken where two whole recordings were joined, so there it proves nothing."""
         (self._hints if self._container.format.name == "mpegts" else self._faults).append(self._last_frame)
 
+    def forget(self) -> None:
+        for notes in (self._faults, self._hints, self._gaps):
+            notes.clear()
+
     def _is_cut_short(self, path: PathLike) -> bool:
         """Whether the file lacks bytes that its own structure accounts for, or its last part could not be read."""
         size, index = os.path.getsize(path), self._stream.index_entries

@@ -165,6 +165,8 @@ class Video:
             self._damage.note_frame(time, duration)
             if frame.is_corrupt or frame.decode_error_flags:
                 self._damage.note_fault()
+            if self._live:
+                self._damage.forget()  # a stream may run for months, and its damage is not reported
             aspect = 1 / layout.pixel_aspect if is_sideways(layout.orientation) else layout.pixel_aspect
             yield Frame(number, time, duration, upright(pixels, layout.orientation), float(aspect))
         if self._live:
