@@ -74,3 +74,11 @@ def test_a_yolo_export_may_be_repeated_but_never_replaces_corrected_labels(run):
     (label := Path("vj-labels/dataset/labels/face.txt")).write_text("0 0.5 0.5 0.2 0.2\n")
     assert (run("detect", ".", "--format", "yolo")[0], label.read_text()) == (1, "0 0.5 0.5 0.2 0.2\n")
     assert (run("detect", ".", "--format", "yolo", "--overwrite")[0], "0.5 0.5" in label.read_text()) == (0, False)
+
+
+def test_a_broken_page_does_not_end_a_yolo_export(run, grey):
+    Image.fromarray(grey).save("photos/a.tif", save_all=True, append_images=[Image.fromarray(grey)])
+    Path("photos/a.tif").write_bytes(Path("photos/a.tif").read_bytes()[:-50_000])
+    status, _, err = run("detect", "photos", "--format", "yolo")
+    names = sorted(each.path.name for each in read_labels("vj-labels").images)
+    assert (status, err.count("a.tif"), names) == (1, 1, ["blank.png", "face.png", "frame_000000.jpg"])

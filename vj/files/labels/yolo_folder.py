@@ -10,6 +10,7 @@ import os
 import shutil
 import zlib
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ import yaml
 from vj.drafts import check_writable, replacing, write_bytes
 from vj.errors import Error
 from vj.files.image_copies import Copy, copy_of, write_pages
-from vj.files.image_files import read_pages
+from vj.files.image_files import Page, read_pages
 from vj.files.inputs import Input
 from vj.files.labels.assigning import frame_name
 from vj.files.outputs import protect_inputs, protect_pictures
@@ -66,6 +67,7 @@ class YoloFolder:
         self._root, self._class_name, self._inputs = Path(folder), class_name, inputs
         self._names = dict(zip(inputs, _label_names(inputs), strict=True))
         self._listed: dict[Path, None] = {}
+        self._pages: Iterator[Page[Copy]] = iter(())  # those still to save, of the file in hand
         existing = files_in(folder) if self._root.is_dir() else []
         protect_inputs((source.name for source in inputs), existing)
         if existing and not overwrite and not self._is_unchanged():
@@ -102,9 +104,10 @@ class YoloFolder:
         elif _is_copied(source):
             with replacing(self._image_path(source, None)) as draft:
                 shutil.copyfile(source.name, draft)
-        elif not frame:  # the first page saves them all
-            for page in read_pages(source.name, copy_of):
-                write_pages(self._image_path(source, page.number), [page.content])
+        else:  # page by page, so that a broken one, which gave no result, is never reached
+            if not frame:
+                self._pages = read_pages(source.name, copy_of)
+            write_pages(self._image_path(source, frame), [next(self._pages).content])
 
     def add(
         self, source: Input, frame: int | None, size: tuple[int, int], boxes: np.ndarray, pixels: np.ndarray | None
