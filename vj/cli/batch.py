@@ -21,9 +21,9 @@ from vj.detection.tracking import Tracker
 from vj.errors import Error, cause
 from vj.files.image_copies import Copy, check_copy_size, copy_of, write_pages
 from vj.files.image_files import read_pages
-from vj.files.images import grey_of
+from vj.files.images import grey_of, to_grey
 from vj.files.inputs import Input
-from vj.files.outputs import check_pictures, protect_inputs
+from vj.files.outputs import check_pictures
 from vj.files.targets import Crops, copy_targets, crop_targets, named_like_crops
 from vj.files.video.frames import Frame
 from vj.progress import progress_bar
@@ -52,11 +52,10 @@ def plan_jobs(inputs: list[Input], draw: str | None, crops: str | None, overwrit
     names = [source.name for source in inputs]
     drawings = [] if draw is None else copy_targets(inputs, draw)
     starts = [] if crops is None else crop_targets(inputs, crops)
-    old_crops = named_like_crops(starts, names) if starts else []
-    if clashes := set(named_like_crops(starts, drawings)) & set(map(str, drawings)):
+    in_the_way = named_like_crops(starts, [*names, *drawings]) if starts else []
+    if clashes := set(in_the_way) & set(map(str, drawings)):
         raise Error(f"{min(clashes)}: a crop could overwrite this drawing; the crops need a folder of their own")
-    protect_inputs(names, old_crops)
-    check_pictures([*drawings, *old_crops, *(own.path(None, 0) for own in starts)], names, overwrite)
+    check_pictures([*drawings, *in_the_way, *(own.path(None, 0) for own in starts)], names, overwrite)
     columns = itertools.zip_longest(inputs, drawings, starts)
     return [Job(*row) for row in columns]
 
@@ -81,7 +80,9 @@ def _image(detector: Detector, folder: Path, job: Job) -> list[Result | Error]:
     path, results, drawn = folder / job.source.name, list[Result | Error](), []
 
     def convert(image: Image.Image) -> tuple[np.ndarray, Copy | None]:
-        return grey_of(image), copy_of(image) if job.drawing or job.crops else None
+        copy = copy_of(image) if job.drawing or job.crops else None
+        # A transparent copy has lost the colour under its clear pixels, which detection counts.
+        return to_grey(copy.pixels) if copy and not image.has_transparency_data else grey_of(image), copy
 
     try:
         with failing_alone(job.source.name):

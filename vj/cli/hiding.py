@@ -21,7 +21,7 @@ from vj.files.inputs import Input
 from vj.files.labels.assigning import assign
 from vj.files.labels.reading import read_label_files
 from vj.files.labels.yolo_folder import was_written_here
-from vj.files.outputs import COVERED, check_pictures, protect_inputs
+from vj.files.outputs import COVERED, check_pictures
 from vj.files.paths import identity
 from vj.files.pixels import has_alpha
 from vj.files.seals import is_sealed, seal_label
@@ -138,7 +138,8 @@ def hide(
     if was_written_here(boxes):  # its pictures are copies of the inputs
         outputs[boxes] = lambda _: True
     sources, failed = find_inputs(inputs, outputs)
-    labels = read_label_files(boxes, class_name, names=[source.name for source in sources])
+    names = [source.name for source in sources]
+    labels = read_label_files(boxes, class_name, names)
     marks, unmatched = assign(labels, sources)
     reasons = {Path(name.replace("\\", "/")).name: why for name, why in unmatched.items()}
     jobs, unlisted = [], []
@@ -147,11 +148,9 @@ def hide(
             jobs.append(_Job(source, target, ListedBoxes(source, own), style))
         else:
             unlisted.append(_not_listed(source, boxes, reasons))
-    names, targets = [source.name for source in sources], [job.target for job in jobs]
-    protect_inputs(names, targets)
     if not names_a_file(output):
         _check_folder_is_empty(output, jobs)
-    check_pictures(targets, names, overwrite, covering=True)
+    check_pictures([job.target for job in jobs], names, overwrite, covering=True)
 
     count = sum(bool(mark.box) for mark in labels.marks)
     tell(f"Read {counted(count, 'box', 'boxes')} from {boxes}, as {labels.format}.")
@@ -159,7 +158,7 @@ def hide(
         tell(f"Passed over {counted(len(unmatched), 'name')} in it, for no input: {', '.join(list(unmatched)[:3])}")
     for error in unlisted:
         complain(error)
-    saved, before = 0, identity(output)
+    saved = 0
     for job, problem in _outcomes(jobs, workers):
         if problem:
             complain(problem)
@@ -170,7 +169,7 @@ def hide(
                 tell(f"{job.source.name}: {job.listed.summary()}")
     if saved:
         print(f"Saved {counted(saved, 'covered copy', 'covered copies')}: {printable(output)}")
-    elif os.path.isfile(output) and identity(output) == before:
+    elif os.path.isfile(output):
         complain(f"{output} was there before, and has not been covered with these boxes")
     return int(failed or bool(unlisted))
 

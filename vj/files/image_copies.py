@@ -1,7 +1,6 @@
 """Writing pictures. A copy keeps what decides how the picture looks, and nothing else: no thumbnail, place or time."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from vj.drafts import replacing
 from vj.errors import Error, cause
 from vj.files.image_files import Header, decode, orientation_of, read_pages
 from vj.files.images import stored_pixels
-from vj.files.paths import PathLike
+from vj.files.paths import PathLike, suffix_of
 from vj.files.pixels import MOST_PIXELS, clear_transparent, has_alpha, is_sideways, on_white, upright
 from vj.files.seals import add_seal
 
@@ -86,7 +85,7 @@ def read_visible(path: PathLike) -> np.ndarray:
 
 def image_format(path: PathLike) -> str | None:
     """Pillow's name for the format that the path's ending stands for, if vj writes that."""
-    suffix = Path(path).suffix.lower()
+    suffix = suffix_of(path)
     name = _COMMON_SUFFIXES.get(suffix) or Image.registered_extensions().get(suffix)
     return name if name in _FORMATS else None
 

@@ -98,7 +98,8 @@ def opened(source: PathLike | Image.Image) -> Iterator[Image.Image]:
 def decode(image: Image.Image) -> None:
     """Load the pixels of the page that the image is at."""
     check_size(*image.size)
-    large = 2 * image.width * image.height > _PILLOWS_DEFAULT_LIMIT
+    share = 0.5 if image.format == "AVIF" else 1  # of the limit, which its decoder takes
+    large = image.width * image.height > share * _PILLOWS_DEFAULT_LIMIT
     with _pillows_limit_lifted() if large else contextlib.nullcontext():
         image.load()
 

@@ -4,14 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 
+from vj.detection.pyramid import Size
 from vj.errors import Error
 from vj.files.inputs import Input
 from vj.files.labels.collecting import upright_boxes
 from vj.files.labels.marks import Mark, blame
 from vj.files.text import decimal
 from vj.rendering.gaps import FrameBoxes
-
-Size = tuple[int, int]
 
 
 def _frame_number(mark: Mark) -> int:

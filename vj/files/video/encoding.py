@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import av
 from av.video.reformatter import ColorRange, VideoReformatter
 
+from vj.files.paths import suffix_of
 from vj.files.pixels import as_stored
 from vj.files.video.containers import ffmpeg_name, peak_rate
 from vj.files.video.frames import Frame
@@ -50,7 +51,7 @@ class Encoder:
     """Writes frames at their own times, in the format of the path's ending. No metadata of the `source` is copied."""
 
     def __init__(self, path: Path, rate: Fraction, source: Video | None) -> None:
-        self._format, self._rate, self._source = _FORMATS[path.suffix.lower()], rate, source
+        self._format, self._rate, self._source = _FORMATS[suffix_of(path)], rate, source
         self._time_base = max(source.time_base, _FINEST_TIME_BASE) if source else _LIVE_TIME_BASE
         if self._format.muxer == "avi":  # which has a slot for each frame in place of a time
             peak = peak_rate(source.name) if source else 0
