@@ -5,7 +5,7 @@ import numpy as np
 
 import vj
 from vj.cascade.model import Section, Trees
-from vj.features.integral import TILTED
+from vj.features.integral_images import TILTED
 from vj.features.rectangles import Features
 
 FACE = np.array([175, 65, 100, 105])  # in the astronaut photo

@@ -7,33 +7,56 @@ from pathlib import Path
 
 import vj
 
+PACKAGE = Path(vj.__file__).parent
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in sorted(PACKAGE.rglob("*.py"))
+}
+# Each imports only from the rows above it, and from itself.
 LAYERS = [
-    "errors",
-    "drafts",
-    "progress",
-    "jit",
-    "lanes",
-    "threads",
-    "files",
-    "boosting",
-    "features",
-    "cascade",
-    "detection",
-    "rendering",
-    "evaluation",
-    "training",
-    "data",
-    "cli",
+    ["errors"],
+    ["runtime"],
+    ["files"],
+    ["labels"],
+    ["boosting"],
+    ["features"],
+    ["cascade"],
+    ["scan"],
+    ["detection"],
+    ["tracking", "rendering", "opencv", "data"],
+    ["dataset"],
+    ["evaluation"],
+    ["training"],
+    ["tabular"],
+    ["reports"],
+    ["cli"],
+    ["reference", "__main__"],
 ]
 
 
-def test_each_layer_imports_only_from_those_below_it():
-    root = Path(vj.__file__).parent
-    for path in root.rglob("*.py"):
-        layer = path.relative_to(root).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("vj.") and layer in LAYERS:
-                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(layer), path
+def nodes_of(module):
+    return ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8")))
+
+
+def imports_of(module):
+    """The package's own modules that one imports anywhere: also in a function, or only for its types."""
+    names = set()
+    for node in nodes_of(module):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{module} has a relative import"
+            names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+    return names & MODULES.keys() - {"vj"}
+
+
+def test_each_layer_imports_only_from_the_layers_above_it():
+    ranks = {layer: rank for rank, row in enumerate(LAYERS) for layer in row}
+    layer_of = {module: module.split(".")[1] for module in MODULES if module != "vj"}
+    assert set(layer_of.values()) == ranks.keys()
+    for module, layer in layer_of.items():
+        for other in imports_of(module):
+            assert layer_of[other] == layer or ranks[layer_of[other]] < ranks[layer], f"{module} imports {other}"
 
 
 def _imported(code):
@@ -65,7 +88,7 @@ def test_every_public_name_exists():
 
 DEMO = """
 import vj
-print(vj.groupRectangles([[1, 1, 9, 9]] * 3, 1)[1], len(vj.detection.opencv_grouping._group.stats.cache_hits))
+print(vj.groupRectangles([[1, 1, 9, 9]] * 3, 1)[1], len(vj.detection.neighbour_grouping._group.stats.cache_hits))
 """
 
 
@@ -79,7 +102,7 @@ def test_the_cache_serves_two_first_runs_at_once_and_notices_an_upgrade(tmp_path
 
     assert [own.communicate()[0].split()[0] for own in (start(), start())] == [b"[3]"] * 2
     assert start().communicate()[0].split() == [b"[3]", b"1"]
-    with open(tmp_path / "vj/lanes.py", "a") as source:
+    with open(tmp_path / "vj/runtime/vectors.py", "a") as source:
         source.write("# a new release\n")
     assert start().communicate()[0].split() == [b"[3]", b"0"]
     assert len(list(tmp_path.rglob("*.kernel"))) == (sys.platform == "linux")

@@ -10,9 +10,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vj.evaluation.pages import Chart
-from vj.files.images import to_grey
-from vj.files.labels.reading import read_labels
+from vj.files.images.reading import to_grey
+from vj.labels.reading import read_labels
+from vj.reports.pages import Chart
 
 from public_sets import ROOT
 

@@ -9,12 +9,12 @@ from threadpoolctl import threadpool_limits
 
 import vj
 from vj.cascade.model import Section, Trees
-from vj.evaluation.inspecting import drawn_feature
-from vj.evaluation.pages import legend
-from vj.evaluation.study import Study, draw_errors, draw_margins, split_rows
-from vj.files.images import to_grey
-from vj.files.numbers import read_numbers
-from vj.files.pixels import resize
+from vj.files.images.pixels import resize
+from vj.files.images.reading import to_grey
+from vj.reports.model_summary import drawn_feature
+from vj.reports.pages import legend
+from vj.reports.study_report import Study, draw_errors, draw_margins, split_rows
+from vj.tabular.table_files import read_numbers
 
 from benchmarks import chart, duration, publish, race
 from public_sets import face_crops

@@ -8,10 +8,10 @@ import numpy as np
 from skimage.data import astronaut
 
 import vj
-from vj.detection.drawing import draw
-from vj.files.image_copies import write_image
-from vj.files.images import to_grey
-from vj.files.pixels import resize
+from vj.files.images.pixels import resize
+from vj.files.images.reading import to_grey
+from vj.files.images.writing import write_image
+from vj.rendering.drawing import draw
 
 from benchmarks import publish
 from benchmarks.faces import MODELS

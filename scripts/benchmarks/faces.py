@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 import vj
-from vj.evaluation.pages import legend
-from vj.files.images import to_grey
+from vj.files.images.reading import to_grey
+from vj.reports.pages import legend
 
 from benchmarks import chart, collage, duration, photos, publish, race
 

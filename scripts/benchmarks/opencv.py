@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 import vj
-from vj.files.images import to_grey
+from vj.files.images.reading import to_grey
 
 from benchmarks import collage, duration, photos, publish, race
 

@@ -10,10 +10,10 @@ from skimage import data as samples
 from skimage import feature, transform
 
 import vj
-from vj.evaluation.matching import BOXES, Found, Truth, match
-from vj.files.image_copies import write_image
-from vj.files.images import to_grey
-from vj.files.pixels import resize
+from vj.evaluation.matching import BOXES, GroundTruth, Predictions, match
+from vj.files.images.pixels import resize
+from vj.files.images.reading import to_grey
+from vj.files.images.writing import write_image
 
 from benchmarks import collage, duration, process, publish, race
 
@@ -63,7 +63,7 @@ def functions(data: Path, inputs: dict[str, np.ndarray], folder: Path) -> None:
     crops, pool = vga[:, :24].reshape(20, 24, 24), vj.haar_pool((24, 24), ["two-x"])
     boxes = np.hstack([rng.integers(0, 900, (5000, 2)), np.full((5000, 2), 40)]).astype(np.int32)
     places = rng.uniform(20, 200, (100_000, 4))
-    truth = Truth(np.arange(30_000) // 3, places[:30_000], np.zeros((30_000, 6)), np.zeros(30_000, bool), BOXES)
+    truth = GroundTruth(np.arange(30_000) // 3, places[:30_000], np.zeros((30_000, 6)), np.zeros(30_000, bool), BOXES)
     images, scores = rng.integers(10_000, size=100_000), rng.random(100_000)
 
     def slow_features():
@@ -103,7 +103,7 @@ def functions(data: Path, inputs: dict[str, np.ndarray], folder: Path) -> None:
         compared("`hide`, 12 MP, 100 boxes", lambda: vj.hide(inputs["12 MP"], boxes[:100] * 3)),
         compared("`track`, 20 VGA frames", lambda: list(vj.track([vga] * 20))),
         compared(
-            "matching 100,000 boxes on 10,000 images", lambda: match(truth, Found.of(images, places, scores), 0.5)
+            "matching 100,000 boxes on 10,000 images", lambda: match(truth, Predictions.of(images, places, scores), 0.5)
         ),
     ]
     publish("functions", ["all cores", "vj", "peer", "", "speed"], rows)

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import vj
-from vj.files.images import to_grey
-from vj.files.pixels import resize
+from vj.files.images.pixels import resize
+from vj.files.images.reading import to_grey
 
 from benchmarks import duration, process, publish, timed
 from public_sets import face_crops
@@ -22,8 +22,10 @@ def run(data: Path) -> None:
     if not shutil.which("opencv_traincascade"):
         print("opencv_traincascade is not on the PATH, so that comparison is left as it is.")
         return
-    (learned, held_back), backgrounds = face_crops(data), sorted((data / "backgrounds").absolute().rglob("*.jpg"))
-    faces, tested = (np.array([resize(to_grey(path), (24, 24)) for path in own[:2000]]) for own in (learned, held_back))
+    (learned, validation), backgrounds = face_crops(data), sorted((data / "backgrounds").absolute().rglob("*.jpg"))
+    faces, tested = (
+        np.array([resize(to_grey(path), (24, 24)) for path in own[:2000]]) for own in (learned, validation)
+    )
     with tempfile.TemporaryDirectory() as name:
         folder, samples = Path(name), b"".join(b"\0" + face.astype("<i2").tobytes() for face in faces)
         (folder / "faces.vec").write_bytes(struct.pack("<iii", len(faces), 24 * 24, 0) + samples)

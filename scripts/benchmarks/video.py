@@ -15,12 +15,12 @@ import cv2
 import numpy as np
 
 import vj
-from vj.detection.grouping import overlaps
-from vj.files.labels.reading import read_labels
+from vj.detection.non_maximum_suppression import overlaps
 from vj.files.video.frames import Frame
 from vj.files.video.live import Live
 from vj.files.video.reading import Video
 from vj.files.video.recording import recording
+from vj.labels.reading import read_labels
 from vj.rendering.hiding import STYLES
 
 from benchmarks import collage, duration, photos, process, publish, race

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vj.boosting.adaboost import Boosting, Forest, boost
-from vj.boosting.bins import GROUP, LEVELS, empty_codes, encode, fit_grid
-from vj.lanes import LANES
+from vj.boosting.binning import GROUP, LEVELS, empty_codes, encode, fit_grid
+from vj.runtime.vectors import LANES
 
 seeds = st.integers(0, 2**32)
 

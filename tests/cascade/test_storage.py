@@ -12,9 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import vj
-from vj.cascade import native, xml_writer
+from vj.cascade import stock_files, vj_file, xml_writer
 from vj.cascade.model import Cascade, Scoring
-from vj.files import stock
 
 from helpers import assert_finds_the_objects, random_section, texture
 
@@ -44,7 +43,7 @@ def loaded(tmp_path, content, name="model.xml"):
 def test_a_saved_model_loads_whole(tmp_path, name, kind, carry):
     cascade = cascade_of(kind, carry)
     cascade.save(tmp_path / "new" / name)
-    assert native.encode(vj.load(tmp_path / "new" / name)) == native.encode(cascade)
+    assert vj_file.encode(vj.load(tmp_path / "new" / name)) == vj_file.encode(cascade)
     assert [path.name for path in (tmp_path / "new").iterdir()] == [name]
 
 
@@ -57,7 +56,7 @@ def test_the_old_layout_is_read_and_a_nan_leaf_passes_its_stage(tmp_path):
 
 def test_xml_from_a_windows_editor_loads(tmp_path):
     content = b"\xef\xbb\xbf\r\n" + xml_writer.encode(cascade_of()).replace(b"\n", b"\r\n")
-    assert native.encode(loaded(tmp_path, content, "cascade.txt")) == native.encode(cascade_of())
+    assert vj_file.encode(loaded(tmp_path, content, "cascade.txt")) == vj_file.encode(cascade_of())
 
 
 @pytest.mark.parametrize(
@@ -124,7 +123,7 @@ def test_a_mutated_xml_file_runs_or_is_refused(tmp_path_factory, content, random
 
 
 def rezipped(change):
-    with zipfile.ZipFile(io.BytesIO(native.encode(cascade_of()))) as source:
+    with zipfile.ZipFile(io.BytesIO(vj_file.encode(cascade_of()))) as source:
         members = {name: bytearray(source.read(name)) for name in source.namelist()}
     change(members)
     with zipfile.ZipFile(output := io.BytesIO(), "w") as archive:
@@ -151,7 +150,7 @@ def test_a_model_from_a_later_release_asks_for_an_upgrade(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"", "empty"), (b"hello", "not a vj model"), (native.encode(cascade_of())[:900], "damaged")],
+    [(b"", "empty"), (b"hello", "not a vj model"), (vj_file.encode(cascade_of())[:900], "damaged")],
 )
 def test_a_broken_vj_file_is_named(tmp_path, content, message):
     with pytest.raises(vj.Error, match=rf"model\.vj: .*{message}"):
@@ -159,7 +158,7 @@ def test_a_broken_vj_file_is_named(tmp_path, content, message):
 
 
 def test_a_missing_model_is_named_with_what_to_do(tmp_path, monkeypatch):
-    monkeypatch.setattr(stock, "find_folder", lambda: None)
+    monkeypatch.setattr(stock_files, "find_folder", lambda: None)
     for model, message in [
         ("fcae", "face-classic"),
         ("cars.vj", "cars.vj: No such"),
@@ -172,7 +171,7 @@ def test_a_missing_model_is_named_with_what_to_do(tmp_path, monkeypatch):
 
 
 def test_a_stock_cascade_needs_no_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(stock, "find_folder", lambda: tmp_path)
+    monkeypatch.setattr(stock_files, "find_folder", lambda: tmp_path)
     cascade_of().save(tmp_path / "haarcascade_small.xml")
     assert (
         vj.load("haarcascade_small.xml").window

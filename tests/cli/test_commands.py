@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import vj
-from vj.progress import progress_bar
+from vj.runtime.progress import progress_bar
 
 
 def test_the_demo_prints_a_face_and_saves_the_picture(run, astronaut):

@@ -13,7 +13,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import vj
-from vj.files.labels.reading import read_labels
+from vj.labels.reading import read_labels
 
 from films import film
 from helpers import moving_face

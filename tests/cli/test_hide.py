@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageCms, ImageSequence
 
 import vj
-from vj.files.labels.reading import read_labels
+from vj.labels.reading import read_labels
 
 from films import beep_span, film, noise, packet_places, pictures, times_of
 from helpers import moving_face

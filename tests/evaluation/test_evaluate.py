@@ -19,7 +19,7 @@ from skimage import data
 
 import vj
 from vj.evaluation.curves import Curve
-from vj.evaluation.matching import ELLIPSES, Found, Truth, match
+from vj.evaluation.matching import ELLIPSES, GroundTruth, Predictions, match
 
 HEADER = "image,x,y,width,height"
 
@@ -71,8 +71,8 @@ def test_the_overlap_of_ellipses_is_that_of_their_pixels(seed):
     turned, own = (places - (250 + 250j)) * np.exp(-1j * angle), places - complex(*(box[:2] + box[2:] / 2))
     a, b = np.hypot(turned.real / major, turned.imag / minor) < 1, np.hypot(own.real / box[2], own.imag / box[3]) < 0.5
     details, overlap = np.array([[major, minor, angle, 250, 250, 0]]), (a & b).sum() / (a | b).sum()
-    truth = Truth(np.zeros(1, int), np.array([[0.0, 0, 500, 500]]), details, np.zeros(1, bool), ELLIPSES)
-    found = Found.of(np.zeros(1), box[None], np.ones(1))
+    truth = GroundTruth(np.zeros(1, int), np.array([[0.0, 0, 500, 500]]), details, np.zeros(1, bool), ELLIPSES)
+    found = Predictions.of(np.zeros(1), box[None], np.ones(1))
     assert [match(truth, found, overlap + slack)[0] for slack in (-0.005, 0.005)] == [0, -1]
 
 

@@ -6,10 +6,10 @@ import pytest
 from PIL import EpsImagePlugin, Image, TiffImagePlugin
 
 import vj
-from vj.files.findings import Findings
-from vj.files.image_files import read_header
-from vj.files.images import to_grey
-from vj.files.sources import list_entries
+from vj.dataset.findings import Findings
+from vj.dataset.sources import list_images
+from vj.files.images.decoding import read_header
+from vj.files.images.reading import to_grey
 
 
 @pytest.fixture(scope="module")
@@ -111,8 +111,8 @@ def test_a_folder_gives_its_images_in_order_without_strays(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "sub/loop").symlink_to(tmp_path)
     Image.new("L", (9, 9)).save(tmp_path / "sub/no ending", "PNG")
-    entries = list_entries(tmp_path, "positives", findings := Findings())
-    names = [entry.picture.relative_to(tmp_path).as_posix() for entry in entries]
+    records = list_images(tmp_path, "positives", findings := Findings())
+    names = [record.picture.relative_to(tmp_path).as_posix() for record in records]
     assert names == ["a.png", "b.JPG", "sub/c.pgm", "sub/no ending"]
     assert findings.lines() == ["Left out, because they are not images (1):", f"  {tmp_path / 'notes.txt'}"]
 

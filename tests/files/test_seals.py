@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import vj
-from vj.files.image_copies import Copy, write_image, write_pages
+from vj.files.images.writing import Copy, write_image, write_pages
 from vj.files.seals import is_sealed, seal_label
 from vj.files.video.frames import Frame
 from vj.files.video.recording import recording

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import vj
-from vj.cascade import native
+from vj.cascade import vj_file
 from vj.cascade.model import Cascade, Search, Section
+from vj.dataset.backgrounds import Scene, vary
 from vj.features.patches import unpack
-from vj.training.mining import Miner
+from vj.training.negative_mining import Miner
 from vj.training.progress import Progress
-from vj.training.scenes import Scene, vary
-from vj.training.stage import Targets
+from vj.training.stage_boosting import Targets
 
 from helpers import assert_finds_the_objects, draw_object, iou, scene_with_objects, texture
 
@@ -46,7 +46,7 @@ def test_a_table_gives_positives_and_the_negatives_around_them(scenes):
 @pytest.mark.parametrize("recipe", ["classic", "accurate"])
 def test_a_seed_gives_one_model_on_any_number_of_threads(shapes, recipe):
     def model(seed, threads):
-        return native.encode(
+        return vj_file.encode(
             vj.train(shapes / "objects", shapes / "photos", recipe, seed, threads=threads, stages=3, progress=False)
         )
 

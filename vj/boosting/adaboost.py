@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.boosting import rounds
-from vj.boosting.bins import LEVELS
+from vj.boosting.binning import LEVELS
 from vj.boosting.rounds import DISCRETE, GENTLE, REAL, RECORD, STATE
 from vj.boosting.splitting import ERROR, NORMALISER, SPLIT, SQUARES, Rows, make_bench
 from vj.boosting.trees import Nodes
-from vj.threads import together
+from vj.runtime.threads import run_together
 
 VARIANTS = {"discrete": DISCRETE, "real": REAL, "gentle": GENTLE}
 
@@ -110,7 +110,7 @@ def boost(
         state["rounds"] = state["nodes"] = state["outputs"] = 0
         while rounds.run(loop, benches[0], min(batch, most)):
             free = benches.copy()
-            together(lambda: rounds.work(loop, free.pop()), min(threads, state["tasks"]))  # noqa: B023
+            run_together(lambda: rounds.work(loop, free.pop()), min(threads, state["tasks"]))  # noqa: B023
         trees, nodes = int(state["rounds"]), state["nodes"]
         if trees:
             group, feature = np.divmod(out.nodes.places[:nodes], count * width)

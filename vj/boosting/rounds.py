@@ -6,8 +6,8 @@ import numpy as np
 
 from vj.boosting.splitting import TIE, Bench, Rows, best_split, count
 from vj.boosting.trees import Nodes, descend, partition
-from vj.jit import inline, kernel, step, variable
-from vj.lanes import claim
+from vj.runtime.jit import inline, kernel, subkernel, variable
+from vj.runtime.vectors import claim
 
 DISCRETE, REAL, GENTLE = range(3)
 _BETWEEN, _SEARCHING, _DESCENDING, ENDED = range(4)  # what the tasks in hand are for
@@ -82,7 +82,7 @@ def _random(state: np.ndarray) -> float:
     return (state[0].random >> np.uint64(11)) * 2.0**-53
 
 
-@step
+@subkernel
 def _list_rows(loop: Loop) -> int:
     """Take every sample that weighs a quantum or more, and one lighter sample per quantum of their weight.
 
@@ -100,7 +100,7 @@ def _list_rows(loop: Loop) -> int:
     return variable(listed)
 
 
-@step
+@subkernel
 def _plan_search(loop: Loop) -> None:
     state, level, searched = loop.state[0], loop.level, loop.settings.searched
     nodes, shuffled, rows = level.nodes[state.depth % 2], level.shuffled, 0
@@ -150,7 +150,7 @@ def _mixed(labels: np.ndarray) -> bool:
     return False
 
 
-@step
+@subkernel
 def _split_level(loop: Loop) -> None:
     """Add the searched nodes to the tree, and open their children. Ties go to the earlier task, on any threads."""
     state, level, tree, codes, searched = (
@@ -205,7 +205,7 @@ def _vote(settings: Settings, totals: np.ndarray, label: int, weight: float, win
     return settings.shrinkage * totals[label] / max(weight, 1e-300)
 
 
-@step
+@subkernel
 def _set_votes(loop: Loop) -> bool:
     """Record the tree, and turn its totals into each class's factor on the weight. False if it is no use."""
     state, out, settings, samples = loop.state[0], loop.out, loop.settings, loop.samples
@@ -268,7 +268,7 @@ def _reweight(loop: Loop, columns: int) -> None:
     out.record[state.rounds].training_error, loop.level.nodes[0, 0, 1] = wrong, listed
 
 
-@step
+@subkernel
 def _end_round(loop: Loop) -> None:
     state = loop.state[0]
     if not _set_votes(loop):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.jit import inline, step
-from vj.lanes import aligned, prefetch
+from vj.runtime.jit import inline, subkernel
+from vj.runtime.vectors import aligned, prefetch
 
 # What a split minimises, summed over its two sides, which hold the weights p, q and so on of the classes.
 ERROR = 0  # all but the heaviest class: the weighted error
@@ -42,7 +42,7 @@ def make_bench(classes: int, levels: int, width: int, dtype: type) -> Bench:
     return Bench(histogram, sums, sides, np.zeros(width, np.int32), np.ones(classes, bool))
 
 
-@step
+@subkernel
 def count(group: np.ndarray, rows: Rows, start: int, end: int, histogram: np.ndarray) -> None:
     """Add the weights of some rows to the bins of a group's features."""
     width, flat, cells = np.uintp(group.shape[1]), histogram.reshape(-1), np.uintp(histogram[0].size)
@@ -99,7 +99,7 @@ def _scan(criterion: int, histogram: np.ndarray, bench: Bench, tie: np.float32) 
             cuts[feature] = level if better else cuts[feature]
 
 
-@step
+@subkernel
 def best_split(criterion: int, histogram: np.ndarray, bench: Bench, splits: np.ndarray, slot: int) -> None:
     """Fill in a `SPLIT` among the histogram's features. Its cost is infinite if none separates the rows."""
     split, least = splits[slot], bench.sides[4]

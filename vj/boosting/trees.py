@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.boosting.splitting import Rows
-from vj.jit import kernel, step, variable
+from vj.runtime.jit import kernel, subkernel, variable
 
 _BLOCK = 512  # samples that go down all trees together, to stay in the cache
 
@@ -18,7 +18,7 @@ class Nodes(NamedTuple):
     children: np.ndarray  # int32 (2 * nodes,): how far ahead each side's child is; 0 for a leaf
 
 
-@step
+@subkernel
 def partition(
     table: np.ndarray, pitch: int, place: int, cut: int, rows: Rows, spare: Rows, span: range
 ) -> tuple[int, int]:
@@ -37,7 +37,7 @@ def partition(
     return variable(left), lowest
 
 
-@step
+@subkernel
 def descend(table: np.ndarray, pitch: int, nodes: Nodes, root: int, first: int, sides: np.ndarray) -> None:
     """The side at which each sample from `first` on leaves a tree. Samples are `pitch` apart in the flat `table`.
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from vj.cascade.model import MOVES, Cascade, Section, Trees
 from vj.errors import Error, number, whole_number
-from vj.features.channels import CHANNELS
-from vj.features.integral import FIRST_CHANNEL, GREY, LONGEST_SIDE, SHORTEST_SIDE, TILTED
+from vj.features.gradient_channels import CHANNELS
+from vj.features.integral_images import FIRST_CHANNEL, GREY, LONGEST_SIDE, SHORTEST_SIDE, TILTED
 
 MOST_SECTIONS = 8
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vj.features.channels import CELL
-from vj.features.integral import TILTED
-from vj.features.patches import UNNORMALISED, Shape, patch_shape
+from vj.features.gradient_channels import CELL
+from vj.features.integral_images import TILTED
+from vj.features.patches import UNNORMALISED, PatchFormat, patch_format
 from vj.features.rectangles import Features
 
 MOVES = 4  # to the right, down, larger and clockwise
@@ -62,10 +62,10 @@ class Section:
         return bool(self.trees.subsets.shape[1])
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> PatchFormat:
         """That of the patches that the section judges."""
         floor = UNNORMALISED if self.patterns or self.channels else float(self.contrast_floor)
-        return patch_shape(self.window, floor, bool((self.trees.features.planes == TILTED).any()), self.channels)
+        return patch_format(self.window, floor, bool((self.trees.features.planes == TILTED).any()), self.channels)
 
     @property
     def view_size(self) -> tuple[float, float]:

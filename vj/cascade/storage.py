@@ -3,14 +3,13 @@
 import os
 from pathlib import Path
 
-from vj.cascade import native, xml_reader, xml_writer
+from vj.cascade import stock_files, vj_file, xml_reader, xml_writer
 from vj.cascade.checks import check
 from vj.cascade.model import Cascade
-from vj.drafts import write_bytes
 from vj.errors import Error
-from vj.files import stock
-from vj.files.outputs import check_same_kind
+from vj.files.overwrite_checks import check_same_kind
 from vj.files.paths import PathLike, read_bytes
+from vj.runtime.atomic_writes import write_bytes
 
 DEFAULT_MODEL = "face"
 LARGEST_FILE = 64 << 20
@@ -28,9 +27,9 @@ def _locate(model: PathLike) -> PathLike:
         return model
     folder, name = os.path.split(model)
     if name.startswith("haarcascade_"):
-        installed = stock.find_folder()
+        installed = stock_files.find_folder()
         if installed is None:
-            raise Error(f"{model}: no such file; {stock.ADVICE}, and find them in vj.data.haarcascades")
+            raise Error(f"{model}: no such file; {stock_files.ADVICE}, and find them in vj.data.haarcascades")
         if os.path.exists(installed / name):
             if folder:
                 raise Error(f"{model}: no such file, but there is one of that name in vj.data.haarcascades")
@@ -49,7 +48,7 @@ def load(model: PathLike = DEFAULT_MODEL) -> Cascade:
     content = read_bytes(_locate(model), LARGEST_FILE)
     is_xml = not content.startswith(b"PK") and (b"<" in content[:64] or means_xml(model))
     try:
-        return check(xml_reader.decode(content) if is_xml else native.decode(content))
+        return check(xml_reader.decode(content) if is_xml else vj_file.decode(content))
     except Error as error:
         raise Error(f"{model}: {error}") from error
 
@@ -76,7 +75,7 @@ def check_output(path: PathLike) -> None:
 def save(cascade: Cascade, path: PathLike) -> None:
     check_output(path)
     try:
-        content = (xml_writer if means_xml(path) else native).encode(check(cascade))
+        content = (xml_writer if means_xml(path) else vj_file).encode(check(cascade))
     except Error as error:
         raise Error(f"{path}: {error}") from error
     write_bytes(path, content)

@@ -14,7 +14,7 @@ import numpy as np
 
 from vj.cascade.model import Cascade, Scoring, Search, Section, Trees
 from vj.errors import Error, cause
-from vj.features.integral import GREY, TILTED
+from vj.features.integral_images import GREY, TILTED
 from vj.features.rectangles import Features
 
 THRESHOLD_SLACK = np.float32(1e-5)  # OpenCV lowers every stage's threshold by this on loading

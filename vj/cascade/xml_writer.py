@@ -8,7 +8,7 @@ import numpy as np
 from vj.cascade.model import Cascade, Section, Trees
 from vj.cascade.xml_reader import CONTRAST_FLOOR, NOTE, THRESHOLD_SLACK
 from vj.errors import Error
-from vj.features.integral import TILTED
+from vj.features.integral_images import TILTED
 
 REMEDY = "save it as .vj, or train with the classic recipe"
 

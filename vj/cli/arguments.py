@@ -188,16 +188,21 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"vj {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module, add_options, summary in [
-        ("demo", "detecting", _add_demo, "find the face in a sample photo, and save the picture"),
-        ("detect", "detecting", _add_detect, "find faces or other objects in images and videos"),
-        ("hide", "hiding", _add_hide, "copy images and videos with the boxes of a list covered"),
-        ("webcam", "detecting", _add_webcam, "show a camera or a stream with its faces; q ends it"),
-        ("train", "models", _add_train, "train a cascade from examples"),
-        ("evaluate", "measuring", _add_evaluate, "measure detection rates on labelled images or on crops"),
-        ("inspect", "measuring", _add_inspect, "show what a cascade is made of, and what it has learned"),
-        ("boost", "measuring", _add_boost, "run AdaBoost on a table of numbers, with its bounds and margins"),
-        ("convert", "models", _add_convert, "write a model as OpenCV's XML, or as .vj"),
-        ("fetch-cascades", "models", lambda _: None, "copy OpenCV's stock cascades from its version 4 wheel, with pip"),
+        ("demo", "detect_commands", _add_demo, "find the face in a sample photo, and save the picture"),
+        ("detect", "detect_commands", _add_detect, "find faces or other objects in images and videos"),
+        ("hide", "hide_command", _add_hide, "copy images and videos with the boxes of a list covered"),
+        ("webcam", "detect_commands", _add_webcam, "show a camera or a stream with its faces; q ends it"),
+        ("train", "model_commands", _add_train, "train a cascade from examples"),
+        ("evaluate", "report_commands", _add_evaluate, "measure detection rates on labelled images or on crops"),
+        ("inspect", "report_commands", _add_inspect, "show what a cascade is made of, and what it has learned"),
+        ("boost", "report_commands", _add_boost, "run AdaBoost on a table of numbers, with its bounds and margins"),
+        ("convert", "model_commands", _add_convert, "write a model as OpenCV's XML, or as .vj"),
+        (
+            "fetch-cascades",
+            "model_commands",
+            lambda _: None,
+            "copy OpenCV's stock cascades from its version 4 wheel, with pip",
+        ),
     ]:
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         command.set_defaults(module=module)

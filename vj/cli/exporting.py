@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 from vj.cascade.storage import BUNDLED
-from vj.cli.batch import Result
+from vj.cli.batch_loop import FrameResult
 from vj.errors import printable
 from vj.files.inputs import Input
-from vj.files.labels.assigning import frame_name
-from vj.files.labels.coco import CocoDocument
-from vj.files.labels.yolo_folder import YoloFolder
+from vj.labels.formats.coco import CocoDocument
+from vj.labels.formats.yolo_export import YoloFolder
+from vj.labels.input_matching import frame_name
 
 
 def _class_name(model: str) -> str:
@@ -24,7 +24,7 @@ class CocoPrinter:
     def __init__(self, model: str, tracked: bool) -> None:
         self._document, self._tracked = CocoDocument(_class_name(model)), tracked
 
-    def add(self, result: Result) -> None:
+    def add(self, result: FrameResult) -> None:
         name, found = Path(result.source.name).as_posix(), result.found
         name = name if result.frame is None else f"{frame_name(name, result.frame)}.jpg"
         tracks = found.ids if self._tracked and result.source.is_video else None
@@ -39,7 +39,7 @@ class YoloSaver:
     def __init__(self, model: str, folder: str, inputs: list[Input], overwrite: bool) -> None:
         self._name, self._folder = folder, YoloFolder(folder, inputs, _class_name(model), overwrite)
 
-    def add(self, result: Result) -> None:
+    def add(self, result: FrameResult) -> None:
         self._folder.add(result.source, result.frame, result.size, result.found.boxes, result.pixels)
 
     def close(self) -> None:

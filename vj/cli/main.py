@@ -10,8 +10,8 @@ import warnings
 from typing import Any
 
 from vj.cli.arguments import parse
-from vj.drafts import Terminated, abandon_drafts, stoppable
 from vj.errors import Error, cause, printable, without_secrets
+from vj.runtime.atomic_writes import Terminated, abandon_drafts, stoppable
 
 _SIGNALLED = 128  # plus the signal's number: the exit status by which shells report a signal
 
@@ -32,7 +32,7 @@ def _run(module: str, command: str, **options: Any) -> int:
     for name, level in [("OPENCV_FFMPEG_LOGLEVEL", "-8"), ("OPENCV_LOG_LEVEL", "OFF")]:  # vj says what went wrong
         os.environ.setdefault(name, level)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take time to start
-    from vj.jit import on_first_compile
+    from vj.runtime.jit import on_first_compile
 
     with on_first_compile(lambda: tell("Compiling for this processor; later runs start at once.")):
         return int(getattr(importlib.import_module(f"vj.cli.{module}"), command.replace("-", "_"))(**options))

@@ -9,12 +9,12 @@ from typing import Any, Protocol
 
 from tqdm import tqdm
 
-from vj.cli.batch import Result
+from vj.cli.batch_loop import FrameResult
 from vj.errors import printable
 
 
 class Writer(Protocol):
-    def add(self, result: Result) -> None: ...
+    def add(self, result: FrameResult) -> None: ...
 
     def close(self) -> None: ...
 
@@ -36,13 +36,13 @@ class Printer:
     def _line(self, name: str, cells: Iterable[object]) -> None:
         print(" ".join([printable(name).ljust(self._width), *(f"{cell!s:>7}" for cell in cells)]).rstrip())
 
-    def add(self, result: Result) -> None:
+    def add(self, result: FrameResult) -> None:
         under_a_bar = result.source.is_video and sys.stdout.isatty()
         with tqdm.external_write_mode() if under_a_bar else contextlib.nullcontext():
             self._print(result)
         sys.stdout.flush()
 
-    def _print(self, result: Result) -> None:
+    def _print(self, result: FrameResult) -> None:
         name, found, when = result.source.name, result.found, dict[str, Any]()
         if result.frame is not None:
             when["frame"] = result.frame

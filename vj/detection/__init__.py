@@ -1,1 +1,1 @@
-"""From an image to boxes: pyramid, scan and grouping."""
+"""From a picture to scored boxes: the sections in turn, box regression, non-maximum suppression and scores."""

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from vj.cascade import native
+from vj.cascade import vj_file
 from vj.cascade.checks import check
 from vj.cascade.model import Cascade
 from vj.cascade.storage import BUNDLED, DEFAULT_MODEL, load
 from vj.detection.detections import Detections
-from vj.detection.grouping import Groups
+from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import WHOLE, Part, prepared
+from vj.detection.rotation import at_angles
 from vj.detection.scores import scores
-from vj.detection.tilts import at_angles
 from vj.errors import Error, number, whole_number
-from vj.files.images import COLOR_ORDERS, Picture, to_grey
+from vj.files.images.reading import COLOR_ORDERS, Picture, to_grey
 from vj.files.paths import PathLike
-from vj.threads import in_order, thread_count
+from vj.runtime.threads import ordered_map, thread_count
 
 Model = PathLike | Cascade
 Extent = float | tuple[float, float]  # a height, or width and height
@@ -143,7 +143,7 @@ class Detector:
             if workers is None
             else whole_number("workers", workers, 1)
         )
-        for result in in_order(self.with_options(threads=1)._tried, inputs, count, executor):
+        for result in ordered_map(self.with_options(threads=1)._tried, inputs, count, executor):
             if isinstance(result, Error) and not keep_going:
                 raise result
             yield result
@@ -156,17 +156,17 @@ class Detector:
 
     def search(
         self, grey: np.ndarray, heights: tuple[float, float] = (0, math.inf), part: Part = WHOLE
-    ) -> tuple[Groups, np.ndarray]:
+    ) -> tuple[MergedBoxes, np.ndarray]:
         """The groups in a part of the scan, within the detector's sizes and `heights`; and their angles."""
         smallest, largest = (height / self.cascade.window[1] for height in heights)
         smallest, largest = max(smallest, self._smallest), min(largest, self._largest)
 
-        def find(turned: np.ndarray) -> Groups:
+        def find(turned: np.ndarray) -> MergedBoxes:
             return self._pipeline.find(turned, smallest, largest, self.threads, part)
 
         return at_angles(find, grey, self.angles if grey.size else [0])
 
-    def score(self, groups: Groups, pixels: int) -> np.ndarray:
+    def score(self, groups: MergedBoxes, pixels: int) -> np.ndarray:
         return scores(self.cascade.scoring, groups.boxes, groups.strengths, pixels)
 
     def counted(self, grey: np.ndarray) -> tuple[Detections, np.ndarray]:
@@ -179,7 +179,7 @@ class Detector:
 
 
 # A worker gets the detector with every task, and must not prepare its model anew each time.
-_encoded, _decoded = functools.lru_cache(8)(native.encode), functools.lru_cache(8)(native.decode)
+_encoded, _decoded = functools.lru_cache(8)(vj_file.encode), functools.lru_cache(8)(vj_file.decode)
 
 
 def _restored(content: bytes, name: str, options: dict[str, Any]) -> Detector:

@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 
 from vj.cascade.model import Cascade, Section
-from vj.detection import opencv_rules, pyramid
-from vj.detection.frames import boxes_of, frames_of, steered, views_of
-from vj.detection.grouping import Groups, best_few, group
-from vj.detection.opencv_grouping import group_neighbours
-from vj.detection.pyramid import Size, octave_table
-from vj.detection.scanner import Scanner
-from vj.detection.sifting import Judge
-from vj.features.patches import Shape
+from vj.detection.neighbour_grouping import group_neighbours
+from vj.detection.non_maximum_suppression import MergedBoxes, best_few, group
+from vj.features.patches import PatchFormat
 from vj.features.warping import SLACK, warp
+from vj.scan import opencv_pyramid, pyramid
+from vj.scan.patch_classifier import PatchClassifier
+from vj.scan.poses import boxes_of, frames_of, steered, views_of
+from vj.scan.pyramid import Size, octave_table
+from vj.scan.scanner import Scanner
 
 Part = tuple[int, int]  # of a scan: which one, and of how many
 WHOLE = 0, 1
@@ -34,7 +34,12 @@ class Survivors(NamedTuple):
         return Survivors(self.indices[chosen], self.frames.take(chosen, axis=1), self.sums[chosen])
 
     def after(
-        self, section: Section, judge: Judge, patches: Callable[[slice], np.ndarray], window: Size, threads: int = 1
+        self,
+        section: Section,
+        judge: PatchClassifier,
+        patches: Callable[[slice], np.ndarray],
+        window: Size,
+        threads: int = 1,
     ) -> "Survivors":
         """What one more section leaves of them, and where."""
         if section.steers:
@@ -45,7 +50,7 @@ class Survivors(NamedTuple):
         return self._replace(sums=sums).pick(np.flatnonzero(sums > -np.inf))
 
 
-def _warped(source: np.ndarray, views: np.ndarray, shape: Shape, span: slice) -> np.ndarray:
+def _warped(source: np.ndarray, views: np.ndarray, shape: PatchFormat, span: slice) -> np.ndarray:
     return warp(source, views[span], shape)
 
 
@@ -55,7 +60,7 @@ class Pipeline:
     def __init__(self, cascade: Cascade) -> None:
         self.cascade = cascade
         self.scanner = Scanner(cascade.sections[0])
-        self._later = [(section, Judge(section)) for section in cascade.sections[1:]]
+        self._later = [(section, PatchClassifier(section)) for section in cascade.sections[1:]]
 
     def refine(
         self, source: np.ndarray, images: np.ndarray, boxes: np.ndarray, sums: np.ndarray, threads: int = 1
@@ -79,7 +84,7 @@ class Pipeline:
             return pyramid.plan(size, window, search, smallest, largest)
         low, high = ((round(window[0] * scale), round(window[1] * scale)) for scale in (smallest, min(largest, 1e6)))
         fits = low[0] <= size[0] and low[1] <= size[1]
-        return opencv_rules.plan(size if fits else (0, 0), window, search.scale_factor, low, high)
+        return opencv_pyramid.plan(size if fits else (0, 0), window, search.scale_factor, low, high)
 
     def windows(
         self, grey: np.ndarray, smallest: float = 1.0, largest: float = math.inf, threads: int = 1, part: Part = WHOLE
@@ -87,7 +92,7 @@ class Pipeline:
         """The unclipped boxes of the windows that pass every stage, and their sums."""
         window, size = self.cascade.sections[0].window, (grey.shape[1], grey.shape[0])
         levels = self.levels(size, smallest, largest).part(*part)
-        source = pyramid.halvings(grey, levels.octaves)
+        source = pyramid.make_octaves(grey, levels.octaves)
         hits = self.scanner.scan(source, levels, threads)
         boxes, sums = levels.boxes(hits, window), self.scanner.sums(hits)
         if not self._later:
@@ -97,7 +102,7 @@ class Pipeline:
 
     def find(
         self, grey: np.ndarray, smallest: float = 1.0, largest: float = math.inf, threads: int = 1, part: Part = WHOLE
-    ) -> Groups:
+    ) -> MergedBoxes:
         """An unclipped box for each object.
 
         Under OpenCV's rules, a box's strength is its count of windows, plus less than one for its best margin.
@@ -109,13 +114,13 @@ class Pipeline:
         if (zoom := 1 / min(smallest, 1)) > 1 and grey.size:
             grey = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR_EXACT)
         boxes, sums = self.windows(grey, smallest * zoom, largest * zoom, threads, part)
-        boxes, counts, sums = group_neighbours(opencv_rules.rounded(boxes), sums, 0)
+        boxes, counts, sums = group_neighbours(opencv_pyramid.rounded(boxes), sums, 0)
         margins = np.maximum(sums - least, 0)
-        return Groups(boxes / zoom, counts, counts + margins / (1 + margins))
+        return MergedBoxes(boxes / zoom, counts, counts + margins / (1 + margins))
 
 
 def judge_canvases(
-    cascade: Cascade, judges: list[Judge], canvases: np.ndarray, frames: np.ndarray
+    cascade: Cascade, judges: list[PatchClassifier], canvases: np.ndarray, frames: np.ndarray
 ) -> tuple[Survivors, np.ndarray]:
     """Run one window on each of a stack of images. Also returns the survivors' patches in the last section."""
     (count, height, width), window = canvases.shape, cascade.sections[0].window

@@ -1,1 +1,1 @@
-"""How good a detector is, and what a cascade has learned."""
+"""Measuring a detector: matching its boxes to labels, curves, and confidence intervals."""

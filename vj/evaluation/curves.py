@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.evaluation.matching import FALSE, Found
-from vj.threads import each
+from vj.evaluation.matching import FALSE, Predictions
+from vj.runtime.threads import parallel_map
 
 _RECALLS = np.linspace(0, 1, 101)  # COCO's
 _RESAMPLES = 200
@@ -64,7 +64,7 @@ class Curve(NamedTuple):
         return int((self.thresholds >= threshold).sum()) - 1
 
 
-def curve_of(found: Found, claims: np.ndarray, objects: np.ndarray, counts: np.ndarray | None = None) -> Curve:
+def curve_of(found: Predictions, claims: np.ndarray, objects: np.ndarray, counts: np.ndarray | None = None) -> Curve:
     """`objects` are those of each image, and `counts` say how many times each image is in the set."""
     counts = np.ones(len(objects), np.int64) if counts is None else counts
     own = counts[found.images]
@@ -72,7 +72,7 @@ def curve_of(found: Found, claims: np.ndarray, objects: np.ndarray, counts: np.n
 
 
 def resampled(
-    found: Found, claims: np.ndarray, objects: np.ndarray, budgets: Sequence[float], threads: int
+    found: Predictions, claims: np.ndarray, objects: np.ndarray, budgets: Sequence[float], threads: int
 ) -> np.ndarray:
     """(resamples, 1 + budgets): average precision and the rates, on sets of images drawn with replacement.
 
@@ -84,7 +84,7 @@ def resampled(
         curve = curve_of(found, claims, objects, np.bincount(drawn, minlength=len(objects)))
         return [curve.average_precision, *map(curve.rate_at, budgets)]
 
-    return np.array(each(figures, range(_RESAMPLES), threads))
+    return np.array(parallel_map(figures, range(_RESAMPLES), threads))
 
 
 def intervals(samples: np.ndarray) -> list[list[float]]:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.detection.grouping import shared_area
-from vj.files.labels.marks import Labelled
-from vj.jit import inline, kernel
+from vj.detection.non_maximum_suppression import shared_area
+from vj.labels.annotations import LabelledImage
+from vj.runtime.jit import inline, kernel
 
 # What makes a box match an object.
 BOXES = 0  # their intersection over union
@@ -20,7 +20,7 @@ _SLICES = 64  # in which the area that two ellipses share is added up
 _WIDEST = 4.5  # a box on a face, in distances between the eyes
 
 
-class Truth(NamedTuple):
+class GroundTruth(NamedTuple):
     """The objects of all images, image after image."""
 
     images: np.ndarray  # int64 (n,)
@@ -30,17 +30,17 @@ class Truth(NamedTuple):
     rule: int
 
     @staticmethod
-    def of(labelled: list[Labelled], rule: int) -> "Truth":
+    def of(labelled: list[LabelledImage], rule: int) -> "GroundTruth":
         images = np.repeat(np.arange(len(labelled)), [len(each.boxes) for each in labelled])
         details = np.zeros((len(images), 6))
         if rule != BOXES and len(images):
             given = np.concatenate([each.details for each in labelled if len(each.boxes)])
             details[:, : given.shape[1]] = given
         boxes, ignored = (np.concatenate([getattr(each, name) for each in labelled]) for name in ("boxes", "ignored"))
-        return Truth(images, boxes, details, ignored, rule)
+        return GroundTruth(images, boxes, details, ignored, rule)
 
 
-class Found(NamedTuple):
+class Predictions(NamedTuple):
     """The detections in all images, best first."""
 
     images: np.ndarray  # int64 (n,)
@@ -48,9 +48,9 @@ class Found(NamedTuple):
     scores: np.ndarray  # float64 (n,)
 
     @staticmethod
-    def of(images: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> "Found":
+    def of(images: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> "Predictions":
         order = np.lexsort((images, -scores))
-        return Found(images[order].astype(np.int64), boxes[order].astype(np.float64), scores[order])
+        return Predictions(images[order].astype(np.int64), boxes[order].astype(np.float64), scores[order])
 
 
 @inline
@@ -77,7 +77,9 @@ def _holds(box: np.ndarray, points: np.ndarray) -> bool:
 
 
 @kernel
-def _claim(truth: Truth, found: Found, ranges: np.ndarray, least: float, taken: np.ndarray, claims: np.ndarray) -> None:
+def _claim(
+    truth: GroundTruth, found: Predictions, ranges: np.ndarray, least: float, taken: np.ndarray, claims: np.ndarray
+) -> None:
     for index in range(len(claims)):
         box, best, claim = found.boxes[index], -1.0, FALSE
         for other in range(ranges[0, index], ranges[1, index]):
@@ -101,7 +103,7 @@ def _claim(truth: Truth, found: Found, ranges: np.ndarray, least: float, taken: 
             taken[claim] = True
 
 
-def match(truth: Truth, found: Found, least_overlap: float) -> np.ndarray:
+def match(truth: GroundTruth, found: Predictions, least_overlap: float) -> np.ndarray:
     """int64 (n,): the object that each detection claims, or `FALSE` or `IGNORED`. Better ones claim first."""
     ranges = np.array([truth.images.searchsorted(found.images, side) for side in ("left", "right")])
     claims = np.empty(len(found.scores), np.int64)
@@ -109,7 +111,7 @@ def match(truth: Truth, found: Found, least_overlap: float) -> np.ndarray:
     return claims
 
 
-def fitted_framing(truth: Truth, found: Found) -> np.ndarray:
+def fitted_framing(truth: GroundTruth, found: Predictions) -> np.ndarray:
     """The usual object's centre and size, in shares of a detection's box: from each image's best detection."""
     images, firsts = np.unique(found.images, return_index=True)
     best = np.full((max(truth.images.max(initial=0), images.max(initial=0)) + 1, 4), np.nan)
@@ -124,6 +126,6 @@ def fitted_framing(truth: Truth, found: Found) -> np.ndarray:
     return np.median(np.hstack([centres - corner, 2 * radii])[alike] / np.tile(size[alike], 2), axis=0)
 
 
-def reframed(found: Found, framing: np.ndarray) -> Found:
+def reframed(found: Predictions, framing: np.ndarray) -> Predictions:
     corner, size = found.boxes[:, :2], found.boxes[:, 2:]
     return found._replace(boxes=np.hstack([corner + (framing[:2] - framing[2:] / 2) * size, framing[2:] * size]))

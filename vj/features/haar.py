@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vj.errors import Error, whole_number
-from vj.features.integral import LONGEST_SIDE, SHORTEST_SIDE
-from vj.features.patches import UNNORMALISED, Meter, pack, patch_shape
+from vj.features.integral_images import LONGEST_SIDE, SHORTEST_SIDE
+from vj.features.patches import UNNORMALISED, FeatureExtractor, pack, patch_format
 from vj.features.rectangles import Features
-from vj.files.images import to_grey
-from vj.threads import each, spans, thread_count
+from vj.files.images.reading import to_grey
+from vj.runtime.threads import parallel_map, spans, thread_count
 
 # Each family is a grid of equal cells: the whole counts -1, and the parts (x, y, width, height, weight)
 # bring the total weight to 0, so that brightness cancels out.
@@ -97,11 +97,11 @@ def haar_features(
         raise Error(f"the pool has features that do not fit into crops of {width}x{height}")
     if len(stack) * len(pool.rects) > MOST_VALUES:
         raise Error(f"{len(stack):,} crops times {len(pool.rects):,} features are too many; use haar_pool(count=...)")
-    shape = patch_shape((width, height), 0.0 if normalize else UNNORMALISED)
-    meter, values = Meter(pool, shape), np.empty((len(stack), len(pool.rects)), np.float32)
-    each(
-        lambda span: np.copyto(values[span], meter(pack(stack[span], shape))),
-        spans(len(stack), meter.batch),
+    shape = patch_format((width, height), 0.0 if normalize else UNNORMALISED)
+    extractor, values = FeatureExtractor(pool, shape), np.empty((len(stack), len(pool.rects)), np.float32)
+    parallel_map(
+        lambda span: np.copyto(values[span], extractor(pack(stack[span], shape))),
+        spans(len(stack), extractor.batch),
         thread_count(threads),
     )
     return values

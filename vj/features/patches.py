@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.features.channels import CELL, channel_layout, integrate_channels
-from vj.features.integral import Layout, gain, tilt
+from vj.features.gradient_channels import CELL, channel_layout, integrate_channels
+from vj.features.integral_images import Layout, gain, tilt
 from vj.features.rectangles import Features, Located, haar_value, locate
-from vj.jit import kernel, step, variable
-from vj.lanes import LANES, Vector, aligned, bits, full, load, round_up, store, take, transpose, where
+from vj.runtime.jit import kernel, subkernel, variable
+from vj.runtime.vectors import LANES, Vector, aligned, bits, full, load, round_up, store, take, transpose, where
 
 UNNORMALISED = -1.0  # as a contrast floor: features are left as they are, and no window is too flat
 
 
-class Shape(NamedTuple):
+class PatchFormat(NamedTuple):
     """The size of a patch, how its bytes are stored, and the block that it is integrated into."""
 
     width: int
@@ -27,7 +27,9 @@ class Shape(NamedTuple):
     floor: float  # of contrast
 
 
-def patch_shape(window: tuple[int, int], floor: float = 0.0, tilted: bool = False, channels: bool = False) -> Shape:
+def patch_format(
+    window: tuple[int, int], floor: float = 0.0, tilted: bool = False, channels: bool = False
+) -> PatchFormat:
     """With `channels`, the window counts cells, and the patch has a rim of one pixel around them."""
     width, height = (CELL * side + 2 for side in window) if channels else window
     pitch = round_up(width, 4)
@@ -36,23 +38,25 @@ def patch_shape(window: tuple[int, int], floor: float = 0.0, tilted: bool = Fals
     else:
         layout = Layout(plane=(height + 1) * (pitch + 1) * LANES, row=(pitch + 1) * LANES, phases=1, column=LANES)
     block = (window[1] + 1) * layout.row * (1 + tilted)
-    return Shape(width, height, pitch, round_up(pitch * height + 32, 4 * LANES), layout, block, tilted, channels, floor)
+    return PatchFormat(
+        width, height, pitch, round_up(pitch * height + 32, 4 * LANES), layout, block, tilted, channels, floor
+    )
 
 
-def pack(crops: np.ndarray, shape: Shape) -> np.ndarray:
+def pack(crops: np.ndarray, shape: PatchFormat) -> np.ndarray:
     """uint8 crops (n, height, width) as patches: rows of `shape.size` bytes."""
     patches = np.empty((len(crops), shape.size), np.uint8)
     unpack(patches, shape)[:] = crops
     return patches
 
 
-def unpack(patches: np.ndarray, shape: Shape) -> np.ndarray:
+def unpack(patches: np.ndarray, shape: PatchFormat) -> np.ndarray:
     """A view of patches as crops."""
     return patches[:, : shape.height * shape.pitch].reshape(-1, shape.height, shape.pitch)[..., : shape.width]
 
 
-@step
-def _integrate_grey(words: np.ndarray, shape: Shape, table: np.ndarray, origin: int) -> tuple[Vector, Vector]:
+@subkernel
+def _integrate_grey(words: np.ndarray, shape: PatchFormat, table: np.ndarray, origin: int) -> tuple[Vector, Vector]:
     """Returns the sums and the sums of squares that `gain` takes."""
     row, source = shape.layout.row, 0
     squares = full(0)
@@ -77,9 +81,15 @@ def _integrate_grey(words: np.ndarray, shape: Shape, table: np.ndarray, origin: 
     return load(table, top) + load(table, bottom + right) - load(table, top + right) - load(table, bottom), squares
 
 
-@step
+@subkernel
 def integrate_block(
-    patches: np.ndarray, starts: np.ndarray, first: int, shape: Shape, words: np.ndarray, table: np.ndarray, origin: int
+    patches: np.ndarray,
+    starts: np.ndarray,
+    first: int,
+    shape: PatchFormat,
+    words: np.ndarray,
+    table: np.ndarray,
+    origin: int,
 ) -> tuple[Vector, int]:
     """Integrate the patches that begin at `starts[first : first + LANES]` into the block at `origin`.
 
@@ -99,7 +109,7 @@ def integrate_block(
 
 @kernel
 def _measure(
-    patches: np.ndarray, starts: np.ndarray, shape: Shape, located: Located,
+    patches: np.ndarray, starts: np.ndarray, shape: PatchFormat, located: Located,
     words: np.ndarray, table: np.ndarray, values: np.ndarray,
 ) -> None:  # fmt: skip
     count = len(located.forms)
@@ -112,10 +122,10 @@ def _measure(
             store(values, (block * count + index) * LANES, value * factor)
 
 
-class Meter:
+class FeatureExtractor:
     """Computes a set of features on patches, with the scanner's own arithmetic."""
 
-    def __init__(self, features: Features, shape: Shape) -> None:
+    def __init__(self, features: Features, shape: PatchFormat) -> None:
         self._shape, self._located = shape, locate(features, shape.layout)
         self.batch = round_up(
             min(1 + 2**20 // (1 + len(features.planes)), 1024)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.features.integral import FIRST_CHANNEL, TILTED, Layout, quad
-from vj.jit import inline
-from vj.lanes import Vector, load, to_floats, where
+from vj.features.integral_images import FIRST_CHANNEL, TILTED, Layout, quad
+from vj.runtime.jit import inline
+from vj.runtime.vectors import Vector, load, to_floats, where
 
 # How a feature is computed. Loads from the table are the cost, so shared corners are read once.
 HALVES = 0  # a rectangle against one half of itself: 6 loads

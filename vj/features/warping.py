@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from vj.features.patches import Shape
-from vj.jit import inline, kernel
-from vj.lanes import (
+from vj.features.patches import PatchFormat
+from vj.runtime.jit import inline, kernel
+from vj.runtime.vectors import (
     LANES,
     Vector,
     first_lane,
@@ -54,7 +54,7 @@ def blend(pairs: Vector, shares: Vector) -> Vector:
 
 @kernel
 def _warp(
-    source: np.ndarray, views: np.ndarray, shape: Shape, grid: np.ndarray, rows: np.ndarray, patches: np.ndarray
+    source: np.ndarray, views: np.ndarray, shape: PatchFormat, grid: np.ndarray, rows: np.ndarray, patches: np.ndarray
 ) -> None:
     """`grid` holds u of each column and v of each row. `rows` is scratch: each row's start and share, and a vector."""
     picks = rows[2].view(np.uint16)
@@ -100,7 +100,7 @@ def _grid(width: int, height: int) -> np.ndarray:
     )
 
 
-def warp(source: np.ndarray, views: np.ndarray, shape: Shape) -> np.ndarray:
+def warp(source: np.ndarray, views: np.ndarray, shape: PatchFormat) -> np.ndarray:
     """A bilinear patch for each `VIEW` of the flat, read-only uint8 `source`, laid out as by `pack`."""
     patches = np.empty((len(views), shape.size), np.uint8)
     grid = _grid(shape.width, shape.height)

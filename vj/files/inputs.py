@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from vj.errors import Error
-from vj.files.image_files import Header, read_header
+from vj.files.images.decoding import Header, read_header
 from vj.files.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES, PathLike, identity, paths_in, refuse_address, suffix_of
 
 # Label files lie beside pictures in their thousands, and are not worth opening.

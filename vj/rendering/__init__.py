@@ -1,1 +1,1 @@
-"""Changing pictures where their objects are."""
+"""Drawing boxes, cutting them out and covering them."""

@@ -11,11 +11,11 @@ from PIL import Image
 
 from vj.detection.detections import Detections
 from vj.errors import Error
-from vj.files.image_copies import copy_of
-from vj.files.image_files import opened, read_pages
-from vj.files.images import Picture, check_picture_type
-from vj.files.labels.marks import pixel_box
-from vj.files.pixels import check_shape, clear_transparent, has_alpha, white_level
+from vj.files.images.decoding import opened, read_pages
+from vj.files.images.pixels import check_shape, clear_transparent, has_alpha, white_level
+from vj.files.images.reading import Picture, check_picture_type
+from vj.files.images.writing import copy_of
+from vj.labels.annotations import pixel_box
 
 STYLES = "fill", "blur", "pixelate"
 

@@ -4,44 +4,49 @@ from collections import defaultdict
 
 import numpy as np
 
-from vj.detection.pyramid import Size
 from vj.errors import Error
 from vj.files.inputs import Input
-from vj.files.labels.collecting import upright_boxes
-from vj.files.labels.marks import Mark, blame
 from vj.files.text import decimal
-from vj.rendering.gaps import FrameBoxes
+from vj.labels.annotations import Annotation, errors_at
+from vj.labels.labelled_images import upright_boxes
+from vj.rendering.track_gaps import FrameBoxes
+from vj.scan.pyramid import Size
 
 
-def _frame_number(mark: Mark) -> int:
-    with blame(mark.file, mark.place):
-        number = decimal("frame", mark.frame)
+def _frame_number(annotation: Annotation) -> int:
+    with errors_at(annotation.file, annotation.place):
+        number = decimal("frame", annotation.frame)
         if number < 0 or not number.is_integer():
-            raise ValueError(f"frame is {mark.frame!r}, not a whole number from 0")
+            raise ValueError(f"frame is {annotation.frame!r}, not a whole number from 0")
     return int(number)
 
 
 class ListedBoxes:
     """A box without a frame's number belongs to every frame. Ignored boxes, and all classes, count like any other."""
 
-    def __init__(self, source: Input, marks: list[Mark]) -> None:
+    def __init__(self, source: Input, annotations: list[Annotation]) -> None:
         self._source = source
-        self._everywhere: list[Mark] = []
-        self._frames: dict[int, list[Mark]] = defaultdict(list)  # a frame with an empty row has no marks
-        for mark in marks:
+        self._everywhere: list[Annotation] = []
+        self._frames: dict[int, list[Annotation]] = defaultdict(list)  # a frame with an empty row has no marks
+        for annotation in annotations:
             # The list of a folder of frames may keep each one's number in the video that it came from.
-            own = self._frames[_frame_number(mark)] if mark.frame and source.has_frames else self._everywhere
-            if mark.box:
-                own.append(mark)
+            own = (
+                self._frames[_frame_number(annotation)] if annotation.frame and source.has_frames else self._everywhere
+            )
+            if annotation.box:
+                own.append(annotation)
 
     def content(self) -> list[object]:
         """All that decides what is covered."""
-        marks = [*self._everywhere, *(mark for own in self._frames.values() for mark in own)]
-        return [(mark.frame, mark.track, mark.box, mark.size, mark.relative) for mark in marks]
+        annotations = [*self._everywhere, *(annotation for own in self._frames.values() for annotation in own)]
+        return [
+            (annotation.frame, annotation.track, annotation.box, annotation.size, annotation.relative)
+            for annotation in annotations
+        ]
 
-    def _boxes(self, marks: list[Mark], size: Size, orientation: int) -> np.ndarray:
+    def _boxes(self, annotations: list[Annotation], size: Size, orientation: int) -> np.ndarray:
         return np.vstack(
-            [np.zeros((0, 4)), *(upright_boxes([own], self._source.name, size, orientation) for own in marks)]
+            [np.zeros((0, 4)), *(upright_boxes([own], self._source.name, size, orientation) for own in annotations)]
         )
 
     def in_every_frame(self, size: Size, orientation: int) -> np.ndarray:
@@ -52,9 +57,11 @@ class ListedBoxes:
 
     def by_frame(self, size: Size, orientation: int) -> dict[int, FrameBoxes]:
         return {
-            number: FrameBoxes(self._boxes(marks, size, orientation), np.array([mark.track for mark in marks]))
-            for number, marks in self._frames.items()
-            if marks
+            number: FrameBoxes(
+                self._boxes(annotations, size, orientation), np.array([annotation.track for annotation in annotations])
+            )
+            for number, annotations in self._frames.items()
+            if annotations
         }
 
     def check_length(self, count: int, may_go_on: bool = False) -> None:
@@ -73,7 +80,7 @@ class ListedBoxes:
             )
 
     def summary(self) -> str:
-        numbers = [number for number, marks in self._frames.items() if marks]
+        numbers = [number for number, annotations in self._frames.items() if annotations]
         parts = [f"boxes in {len(numbers):,} of its frames, from {min(numbers)} to {max(numbers)}"] if numbers else []
         if self._everywhere:
             parts.append(f"{len(self._everywhere):,} without a frame's number, covered in every frame")

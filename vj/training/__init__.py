@@ -1,1 +1,1 @@
-"""From examples to a cascade."""
+"""Training a cascade from a dataset."""

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from vj.cascade import native
+from vj.cascade import vj_file
 from vj.cascade.model import Cascade
-from vj.drafts import replacing
 from vj.errors import Error
+from vj.runtime.atomic_writes import replacing
 from vj.training.progress import Progress
-from vj.training.stage import Samples
-from vj.training.suspects import NO_SUSPECTS, Suspects
+from vj.training.stage_boosting import Samples
+from vj.training.unlabelled_objects import NO_SUSPECTS, Suspects
 
 _PLAIN = "plan", "grown", "stages", "rates", "kept", "checked_at", "reason"
 
 
 @dataclass
-class State:
+class TrainingState:
     """With the dataset, the recipe and the seed, this decides all that follows."""
 
     cascade: Cascade
@@ -41,7 +41,7 @@ class Checkpoint:
         self._path = output and Path(f"{output}.checkpoint", "state.npz")
         self._fingerprint, self._progress = fingerprint, progress
 
-    def load(self) -> State | None:
+    def load(self) -> TrainingState | None:
         if not self._path or not self._path.is_file():
             return None
         try:
@@ -52,23 +52,23 @@ class Checkpoint:
                     return None
                 carried = [Samples(arrays[f"patches{i}"], arrays[f"sums{i}"]) for i in range(plain.pop("carried"))]
                 cascade, suspects = (
-                    native.decode(arrays["model"].tobytes()),
+                    vj_file.decode(arrays["model"].tobytes()),
                     Suspects(arrays["scenes"], arrays["boxes"]),
                 )
-                state = State(cascade, carried=carried, suspects=suspects, **plain)
+                state = TrainingState(cascade, carried=carried, suspects=suspects, **plain)
         except Exception:  # zip, JSON and NumPy each have errors of their own
             self._progress.say("The checkpoint is damaged: starting afresh.")
             return None
         self._progress.say(f"Continuing from the checkpoint after stage {len(state.stages)}.")
         return state
 
-    def save(self, state: State) -> None:
+    def save(self, state: TrainingState) -> None:
         if not self._path:
             return
         plain = {name: getattr(state, name) for name in _PLAIN}
         text = json.dumps({**plain, "fingerprint": self._fingerprint, "carried": len(state.carried)})
         arrays = {f"{name}{i}": array for i, each in enumerate(state.carried) for name, array in each._asdict().items()}
-        model = np.frombuffer(native.encode(state.cascade), np.uint8)
+        model = np.frombuffer(vj_file.encode(state.cascade), np.uint8)
         try:
             with replacing(self._path) as draft:
                 np.savez(draft, plain=text, model=model, **state.suspects._asdict(), **arrays)

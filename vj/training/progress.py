@@ -3,7 +3,7 @@
 import sys
 
 from vj.errors import printable
-from vj.progress import progress_bar
+from vj.runtime.progress import progress_bar
 
 
 class Progress:

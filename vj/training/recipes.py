@@ -9,15 +9,15 @@ import numpy as np
 
 from vj.boosting.adaboost import VARIANTS, Boosting
 from vj.cascade.model import Search, Section
+from vj.dataset.image_checks import SMALLEST_SIDE
+from vj.dataset.loading import Dataset
+from vj.dataset.positives import Size
 from vj.errors import Error, number, whole_number
+from vj.features.channel_pool import channel_pool
 from vj.features.haar import haar_pool
-from vj.training.augmentation import Jitter
-from vj.training.dataset import Dataset
-from vj.training.pools import channel_pool
-from vj.training.positives import Size
-from vj.training.reading import SMALLEST_SIDE
-from vj.training.section import Plan
-from vj.training.stage import Targets
+from vj.training.augmentation.positives import Jitter
+from vj.training.section_trainer import Plan
+from vj.training.stage_boosting import Targets
 
 MOST_STAGES = 100
 MOST_DEPTH = 8
@@ -127,7 +127,7 @@ def _accurate(dataset: Dataset, choices: Choices) -> Recipe:
     shrink = max(1.0, min(math.sqrt(math.prod(window)) / 16, min(window) / SMALLEST_SIDE, 3))
     small = round(window[0] / shrink), round(window[1] / shrink)
     # Thresholds that are set on a few objects let fewer new ones through than they promise.
-    plenty = max(math.log10(len(dataset.held_back.positives.canvases) / 100), 0) / 1.5
+    plenty = max(math.log10(len(dataset.validation.positives.canvases) / 100), 0) / 1.5
     leeway, roll = _ramp(0.035, 0, plenty), 10 * math.sqrt(min(window) / max(window))
     front = Plan(
         Section(small, contrast_floor=4.0),

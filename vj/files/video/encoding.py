@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import av
 from av.video.reformatter import ColorRange, VideoReformatter
 
+from vj.files.images.pixels import as_stored
 from vj.files.paths import suffix_of
-from vj.files.pixels import as_stored
 from vj.files.video.containers import ffmpeg_name, peak_rate
 from vj.files.video.frames import Frame
-from vj.files.video.reading import Layout, Video
+from vj.files.video.reading import Video, VideoLayout
 from vj.files.video.sound import Sound, SoundCodecs
 
 
-class _Format(NamedTuple):
+class _VideoFormat(NamedTuple):
     muxer: str
     encoder: str
     options: dict[str, str]
@@ -31,7 +31,7 @@ class _Format(NamedTuple):
 _H264 = {"preset": "superfast", "crf": "20", "bf": "0"}
 _VP9 = {"deadline": "realtime", "cpu-used": "8", "row-mt": "1", "crf": "26", "b": "0", "lag-in-frames": "0"}
 _MJPEG = {"qmin": "3", "qmax": "3"}
-_MP4 = _Format("mp4", "libx264", _H264, SoundCodecs(("aac", "mp3"), "aac"), turns=True)
+_MP4 = _VideoFormat("mp4", "libx264", _H264, SoundCodecs(("aac", "mp3"), "aac"), turns=True)
 _IN_QUICKTIME = "aac", "alac", "pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be"
 _IN_MATROSKA = "aac", "mp2", "mp3", "ac3", "eac3", "opus", "vorbis", "flac", "alac", "pcm_s16le", "pcm_s24le"
 _FORMATS = {
@@ -39,8 +39,8 @@ _FORMATS = {
     ".m4v": _MP4,
     ".mov": _MP4._replace(muxer="mov", sound=SoundCodecs(_IN_QUICKTIME, "aac")),
     ".mkv": _MP4._replace(muxer="matroska", sound=SoundCodecs(_IN_MATROSKA, "aac")),
-    ".webm": _Format("webm", "libvpx-vp9", _VP9, SoundCodecs(("opus", "vorbis"), "libopus"), turns=False),
-    ".avi": _Format("avi", "mjpeg", _MJPEG, SoundCodecs((), "pcm_s16le"), turns=False),
+    ".webm": _VideoFormat("webm", "libvpx-vp9", _VP9, SoundCodecs(("opus", "vorbis"), "libopus"), turns=False),
+    ".avi": _VideoFormat("avi", "mjpeg", _MJPEG, SoundCodecs((), "pcm_s16le"), turns=False),
 }
 _LIVE_TIME_BASE = Fraction(1, 90_000)
 _FINEST_TIME_BASE = Fraction(1, 1_000_000)
@@ -65,9 +65,9 @@ class Encoder:
         self._stream: Any = None
         self._sound: Sound | None = None
 
-    def _layout_for(self, frame: Frame) -> Layout:
+    def _layout_for(self, frame: Frame) -> VideoLayout:
         size, aspect = frame.pixels.shape[1::-1], Fraction(frame.pixel_aspect).limit_denominator(10_000)
-        layout = (self._source and self._source.layout) or Layout(size)
+        layout = (self._source and self._source.layout) or VideoLayout(size)
         if not self._format.turns or not self._source:
             layout = layout._replace(size=size, pixel_aspect=aspect, orientation=1, display_matrix=None)
         return layout._replace(colorspace=_BT601) if self._format.encoder == "mjpeg" else layout

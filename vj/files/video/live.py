@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Self
 
 from vj.errors import is_address, without_secrets
+from vj.files.images.pixels import resize
 from vj.files.paths import PathLike
-from vj.files.pixels import resize
 from vj.files.video.camera import Camera
 from vj.files.video.frames import Frame, SourceFailed
 from vj.files.video.reading import Video

@@ -12,12 +12,12 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from vj.errors import Error
+from vj.files.images.pixels import check_size, is_sideways, on_white, upright
 from vj.files.paths import PathLike
-from vj.files.pixels import check_size, is_sideways, on_white, upright
 from vj.files.video.containers import Clock, fraction, open_file, open_stream, picture_stream
-from vj.files.video.damage import DamageLog
+from vj.files.video.corruption import CorruptionLog
 from vj.files.video.frames import USUAL_RATE, Frame, SourceFailed
-from vj.threads import read_ahead
+from vj.runtime.threads import read_ahead
 
 _FRAMES_AHEAD = 4
 _RUN_UP = 0.1  # seconds by which sound may start before 0, for its decoder's sake
@@ -28,7 +28,7 @@ _ORIENTATIONS = {(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4}
 _ORIENTATIONS |= {(0, 1, 1, 0): 5, (0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8}
 
 
-class Layout(NamedTuple):
+class VideoLayout(NamedTuple):
     """How a video's pixels are stored and meant, which its copy keeps. The colour codes are FFmpeg's."""
 
     size: tuple[int, int]
@@ -40,14 +40,14 @@ class Layout(NamedTuple):
     transfer: int = 2
 
 
-def _layout(frame: av.VideoFrame, size: tuple[int, int], pixel_aspect: Fraction) -> Layout:
+def _layout(frame: av.VideoFrame, size: tuple[int, int], pixel_aspect: Fraction) -> VideoLayout:
     orientation, matrix = 1, None
     if side_data := frame.side_data.get("DISPLAYMATRIX"):
         matrix = tuple(np.frombuffer(bytes(side_data), np.int32).tolist())
         corner = np.array(matrix, float)[[0, 1, 3, 4]]
         a, b, c, d = (np.sign(corner) * (np.abs(corner) > np.abs(corner).max() / 4)).astype(int).tolist()
         orientation = _ORIENTATIONS.get((a, b, c, d), 1)
-    layout = Layout(size, pixel_aspect or Fraction(1), orientation, matrix)
+    layout = VideoLayout(size, pixel_aspect or Fraction(1), orientation, matrix)
     layout = layout._replace(primaries=frame.color_primaries, transfer=frame.color_trc)
     return layout if frame.format.is_rgb or not frame.colorspace else layout._replace(colorspace=frame.colorspace)
 
@@ -84,10 +84,10 @@ class Video:
         start = (self._container.start_time or 0) / 1e6
         self.origin = 0.0 if -_RUN_UP < start < 0 else start  # the time stamp that counts as 0 s
         self.duration = max(self._container.duration or 0, 0) / 1e6  # as the header says; 0 for a live source
-        self.layout: Layout | None = None  # known from the first frame on
+        self.layout: VideoLayout | None = None  # known from the first frame on
         self._first_size: tuple[int, int] | None = None
         self._converter = VideoReformatter()
-        self._damage = DamageLog(self._container, stream)
+        self._corruption = CorruptionLog(self._container, stream)
 
     @property
     def expected_frames(self) -> int | None:
@@ -97,7 +97,7 @@ class Video:
     @property
     def lost_only_its_end(self) -> bool:
         """Whether the frames of a damaged file have the numbers that they had in the whole one."""
-        return not self._damage.gaps()
+        return not self._corruption.gaps()
 
     def __enter__(self) -> Self:
         return self
@@ -113,11 +113,11 @@ class Video:
         """Those of the picture, and then None, which drains the decoder."""
         try:
             for packet in self._container.demux():
-                self._damage.note_packet(packet)
+                self._corruption.note_packet(packet)
                 if packet.stream_index == self._stream.index and packet.size:
                     yield packet
         except av.FFmpegError:
-            self._damage.note_fault()
+            self._corruption.note_fault()
         yield None
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
@@ -128,9 +128,9 @@ class Video:
                 yield from self._decoder.decode(packet)
             except av.FFmpegError:
                 if started:
-                    self._damage.note_fault()
+                    self._corruption.note_fault()
             if packet is not None and packet.is_corrupt:
-                self._damage.note_broken_packet()
+                self._corruption.note_broken_packet()
 
     def _pixels(self, frame: av.VideoFrame) -> np.ndarray:
         """BGR, as stored, and with nothing that a player would not show."""
@@ -162,16 +162,16 @@ class Video:
             layout = self.layout
             duration = float(frame.duration * self.time_base or 1 / self.rate)
             time = max(clock.time_of(frame.best_effort_timestamp, duration), 0.0)
-            self._damage.note_frame(time, duration)
+            self._corruption.note_frame(time, duration)
             if frame.is_corrupt or frame.decode_error_flags:
-                self._damage.note_fault()
+                self._corruption.note_fault()
             if self._live:
-                self._damage.forget()  # a stream may run for months, and its damage is not reported
+                self._corruption.forget()  # a stream may run for months, and its damage is not reported
             aspect = 1 / layout.pixel_aspect if is_sideways(layout.orientation) else layout.pixel_aspect
             yield Frame(number, time, duration, upright(pixels, layout.orientation), float(aspect))
         if self._live:
             return
         if self.layout is None:
             raise Error(f"{self.name}: none of the video's frames can be decoded")
-        if findings := self._damage.findings(self.name):
+        if findings := self._corruption.findings(self.name):
             raise SourceFailed(f"{self.name}: the video is damaged: {findings}")

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import av
 
-from vj.drafts import replacing
 from vj.errors import Error
 from vj.files.seals import add_seal
 from vj.files.video.encoding import Encoder
 from vj.files.video.frames import Frame, SourceFailed
 from vj.files.video.reading import Video
+from vj.runtime.atomic_writes import replacing
 
 _FRAMES_WAITING = 4
 

@@ -1,0 +1,120 @@
+import contextlib
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+import vj
+from vj.dataset.vec_files import read_vec
+from vj.labels.reading import read_labels
+from vj.tabular.table_files import read_numbers
+
+from helpers import write_vec
+
+NAME, CAT = "café 1.jpg", [20, 10, 40, 30]
+VOC = """<annotation><filename>stale.jpg</filename><size><width>200</width><height>100</height></size>
+<object><name>cat</name><bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>40</ymax></bndbox></object>
+<object><name>dog</name><bndbox><xmin>90</xmin><ymin>10</ymin><xmax>99</xmax><ymax>40</ymax></bndbox></object>
+</annotation>"""
+COCO = {
+    "images": [{"id": 7, "file_name": NAME, "width": 200, "height": 100}],
+    "categories": [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}],
+    "annotations": [
+        {"image_id": 7, "category_id": 1, "segmentation": [[20, 10, 60, 20, 30, 40]]},
+        {"image_id": 7, "category_id": 2, "bbox": [90, 10, 9, 30]},
+    ],
+}
+EXPORTS = {
+    "csv": {"labels.csv": f"filename,class,xmin,ymin,xmax,ymax\n{NAME},cat,20,10,60,40\n{NAME},dog,90,10,99,40\n"},
+    "coco": {"annotations/instances.json": json.dumps(COCO, ensure_ascii=False, indent=1)},
+    "voc": {"Annotations/café 1.xml": VOC},
+    "yolo": {"labels/café 1.txt": "1 0.2 0.25 0.2 0.3\n0 0.5 0.5 0.1 0.1\n", "data.yaml": "names: [dog, cat]\n"},
+    "polygons": {"images/café 1.txt": "0 .1 .1 .3 .2 .15 .4\n1 .5 .5 .1 .1\n", "images/classes.txt": "cat\ndog\n"},
+    "info": {"info.dat": f"images\\{NAME} 1 20 10 40 30\n"},
+    "wider": {"wider_face_val_bbx_gt.txt": f"images/{NAME}\n1\n20 10 40 30 0 0 0 0 0 0 \n"},
+}
+
+
+def export(folder, kind, encoding="utf-8", newline="\n", sideways=False):
+    for name, text in {**EXPORTS[kind], "images/notes.md": "Not an image."}.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text, encoding, newline=newline)
+    exif = Image.Exif()
+    exif[0x0112] = 6 if sideways else 1
+    Image.new("L", (200, 100)).save(folder / "images" / NAME, exif=exif)
+    Image.new("L", (200, 100)).save(folder / "images/unlabelled.png")
+    return folder
+
+
+@pytest.mark.parametrize("kind", EXPORTS)
+@pytest.mark.parametrize("saved", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_the_root_of_each_export_gives_the_same_box(tmp_path, kind, saved):
+    labels = read_labels(export(tmp_path, kind, *saved), "Cat")
+    [image] = labels.images
+    assert (image.path.name, image.boxes.round(6).tolist()) == (NAME, [CAT])
+    assert [path.name for path in labels.unlabelled] == ["unlabelled.png"]
+
+
+@pytest.mark.parametrize("kind", ["csv", "coco", "voc", "yolo", "polygons"])
+def test_several_classes_need_a_choice(tmp_path, kind):
+    with pytest.raises(vj.Error, match="choose one with --class: cat, dog"):
+        read_labels(export(tmp_path, kind))
+    with pytest.raises(vj.Error, match="no class 'cow'"):
+        read_labels(tmp_path, "cow")
+
+
+def test_boxes_drawn_on_the_stored_pixels_turn_with_the_photo(tmp_path):
+    assert read_labels(export(tmp_path, "voc", sideways=True), "cat").images[0].boxes.tolist() == [[60, 20, 30, 40]]
+
+
+def test_benchmarks_keep_their_ellipses_landmarks_and_invalid_marks(tmp_path):
+    (tmp_path / "a.png").touch()
+    for name, text, box, ignored in [
+        ("fold-01-ellipseList.txt", "a\n1\n20 10 1.5707963268 50 60  1\n", [40, 40, 20, 40], False),
+        ("groundtruth.txt", "# header\na.gif 10 10 30 10 20 20 12 40 20 40 28 40\n", [-5, -5, 50, 50], False),
+        ("val_bbx_gt.txt", "a.png\n0\n0 0 0 0 0 0 0 0 0 0\na.png\n1\n1 2 3 4 2 0 0 1 0 0\n", [1, 2, 3, 4], True),
+    ]:
+        (tmp_path / name).write_text(text)
+        [image] = read_labels(tmp_path / name).images
+        assert (image.boxes.round(5).tolist(), image.ignored.tolist()) == ([box], [ignored])
+
+
+JUNK = [b"", b"-", b"1e999", b"nan", b"\n", b"\0", b"\xff", b'"', b",", b"[", b"null", b"<", b" 0 ", b"9" * 20, b":"]
+edits = st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 9), st.sampled_from(JUNK)), min_size=1, max_size=3)
+
+
+def mutate(path, changes):
+    content = path.read_bytes()
+    for place, length, new in changes:
+        content = content[: int(place * len(content))] + new + content[int(place * len(content)) + length :]
+    path.write_bytes(content)
+    return path
+
+
+@settings(max_examples=4 * settings.default.max_examples)
+@given(st.sampled_from([(kind, name) for kind in EXPORTS for name in EXPORTS[kind]]), edits)
+def test_damaged_labels_give_finite_boxes_or_an_error(tmp_path_factory, target, changes):
+    folder = export(tmp_path_factory.mktemp("export"), target[0])
+    for source in (mutate(folder / target[1], changes), folder):
+        with contextlib.suppress(vj.Error):
+            assert all(np.isfinite(image.boxes).all() for image in read_labels(source, "cat").images)
+
+
+@given(edits)
+def test_a_damaged_vec_file_or_table_gives_values_or_an_error(tmp_path_factory, changes):
+    folder = tmp_path_factory.mktemp("vec")
+    with contextlib.suppress(vj.Error):
+        assert read_vec(mutate(write_vec(folder / "a.vec", np.ones((2, 4, 4))), changes)).ndim == 3
+    for text in ("a,b,label\n1,2.5,x\n3,4,y\n5,6,x\n", "+1 1:2 3:.5\n-1 2:1\n-1 1:4\n"):
+        (folder / "table").write_text(text)
+        with contextlib.suppress(vj.Error):
+            assert not np.isinf(read_numbers(mutate(folder / "table", changes)).values).any()
+
+
+def test_label_studio_draws_on_the_upright_photo_though_it_writes_the_stored_size(tmp_path):
+    export(tmp_path, "coco", sideways=True)
+    (tmp_path / "annotations/instances.json").write_text(json.dumps(COCO | {"info": {"contributor": "Label Studio"}}))
+    assert read_labels(tmp_path, "cat").images[0].boxes.tolist() == [CAT]

@@ -1,0 +1,94 @@
+import re
+
+import llvmlite.binding as llvm
+import numpy as np
+import pytest
+from numba import njit, typeof
+
+from vj.runtime import vectors
+from vj.runtime.vectors import LANES
+
+
+@njit
+def _arithmetic(a, b, out):
+    x, y = vectors.load(a, 1), vectors.load(b, 0)
+    vectors.store(out, 0, vectors.where(x > y, x * 3 - y, (y >> 2) | 1))
+    vectors.store(out, LANES, vectors.running_sum(x) + vectors.last(y))
+    vectors.store(out, 2 * LANES, vectors.to_ints(vectors.sqrt(vectors.to_floats(y)) * 10))
+    return vectors.bits(x > y)
+
+
+def test_operators_work_lane_by_lane():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(-300, 300, LANES + 1).astype(np.int32), rng.integers(0, 256, LANES).astype(np.uint8)
+    out = np.zeros((3, LANES), np.int32)
+    mask, x, y = _arithmetic(a, b, out), a[1:], b.astype(np.int32)
+    assert mask == ((x > y) << np.arange(LANES)).sum()
+    assert out[0].tolist() == np.where(x > y, x * 3 - y, (y >> 2) | 1).tolist()
+    assert out[1].tolist() == (np.cumsum(x) + y[-1]).tolist()
+    assert out[2].tolist() == (np.sqrt(y.astype(np.float32)) * 10).astype(int).tolist()
+
+
+@njit
+def _move(source, starts, out):
+    vectors.transpose(source, starts, 0, 2, out, 0)
+    vectors.store(out, LANES * LANES, vectors.gather(source, starts, 0))
+
+
+def test_transpose_and_gather_take_words_from_the_listed_places():
+    source, out = np.arange(1000, dtype=np.int32), np.zeros((LANES + 1, LANES), np.int32)
+    starts = np.random.default_rng(0).integers(0, 900, LANES).astype(np.int32)
+    _move(source, starts, out)
+    assert (out[:LANES] == starts + 2 + np.arange(LANES)[:, None]).all()
+    assert (out[LANES] == starts).all()
+
+
+def test_bounds_checks_cover_the_last_lane():
+    read = njit(boundscheck=True)(lambda array, index: vectors.bits(vectors.load(array, index) > 0))
+    assert read(np.ones(LANES + 1, np.int32), 1) == 2**LANES - 1
+    with pytest.raises(IndexError):
+        read(np.ones(LANES + 1, np.int32), 2)
+
+
+def test_aligned_arrays_start_on_a_cache_line():
+    assert all(vectors.aligned((3, size), np.int32).ctypes.data % 64 == 0 for size in range(1, 20))
+
+
+@njit
+def _on_halves(pixels, picks, others, out):
+    pairs = vectors.pick_pairs(pixels, 3, picks, 0)
+    vectors.store(out, 0, vectors.halves_excess(pairs, vectors.load(others, 0)))
+    vectors.store(out, LANES, vectors.halves_lesser(pairs, vectors.load(others, 0)))
+    return vectors.bits(vectors.mask_of(0b1101))
+
+
+def test_halves_are_picked_and_compared_one_by_one():
+    rng, out = np.random.default_rng(0), np.zeros((2, 2 * LANES), np.uint16)
+    pixels, picks = rng.integers(0, 256, 99, np.uint8), rng.integers(0, 2 * LANES, 2 * LANES, np.uint8)
+    others, picked = rng.integers(0, 256, 2 * LANES, np.uint16), pixels[3 + picks].astype(int)
+    assert _on_halves(pixels, picks, others.view(np.int32), out.view(np.int32)) == 0b1101
+    assert out.tolist() == [np.maximum(picked - others, 0).tolist(), np.minimum(picked, others).tolist()]
+
+
+def test_the_vector_operations_compile_for_64_bit_arm():
+    @njit
+    def others(floats, ints, counter):
+        vectors.prefetch(ints, vectors.lowest_bit(vectors.claim(counter)))
+        vectors.copy_32_bytes(ints, 0, ints, vectors.take(ints, 0)[3])
+        wide = vectors.to_doubles(vectors.load_as(ints, 0, np.uint16)) / vectors.to_doubles(vectors.full(2.0))
+        vectors.store(floats, 0, vectors.to_floats(vectors.sqrt(wide)))
+        return vectors.first_lane(vectors.load(floats, 0))
+
+    ints, bytes_, floats = (typeof(np.zeros(1, dtype)) for dtype in (np.int32, np.uint8, np.float32))
+    llvm.initialize_all_targets(), llvm.initialize_all_asmprinters()
+    machine = llvm.Target.from_triple("aarch64-linux-gnu").create_target_machine()
+    for function, signature in [
+        (_arithmetic, (ints, bytes_, ints)),
+        (_move, (ints, ints, ints)),
+        (_on_halves, (bytes_, bytes_, ints, ints)),
+        (others, (floats, ints, typeof(np.zeros(1, int)))),
+    ]:
+        compiled = njit(signature, _nrt=False)(function.py_func)  # as kernels are
+        module = llvm.parse_assembly(compiled.inspect_llvm(signature))
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        assert re.search(r"v\d+\.(4s|8h|2d)", machine.emit_assembly(module))

@@ -1,0 +1,91 @@
+import csv
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import vj
+from vj.tracking.motion import look_at, motion
+
+from helpers import iou, moving_face, write_video
+
+
+def ids(frames, **options):
+    return [sorted(faces.ids.tolist()) for _, faces in vj.track(frames, vj.Detector(**options))]
+
+
+@given(st.floats(-30, 30), st.floats(-30, 30))
+def test_motion_is_found_to_a_fraction_of_a_pixel(grey, x, y):
+    moved = cv2.warpAffine(grey, np.float32([[1, 0, x], [0, 1, y]]), (512, 512))
+    shift, likeness = motion(look_at(grey, np.array([175.0, 65, 100, 100])), moved)
+    assert shift == pytest.approx((x, y), abs=0.8)
+    assert likeness > 0.8
+
+
+def test_a_moving_face_keeps_its_id_and_its_box_through_a_short_miss(grey, tmp_path):
+    frames = moving_face(grey, 30)
+    frames[12] = frames[13] = frames[0] * 0
+    for source in (frames, iter(frames), np.array(frames), write_video(tmp_path / "é.mp4", frames)):
+        results = [faces for _, faces in vj.track(source)]
+        assert [faces.ids.tolist() for faces in results] == [[]] + [[0]] * 29
+        assert (
+            min(iou(faces.boxes[0], (40 + 2 * index, 65, 100, 105)) for index, faces in enumerate(results) if faces)
+            > 0.6
+        )
+
+
+@pytest.mark.parametrize("start", range(6))
+def test_a_face_of_one_frame_never_shows_and_one_that_stays_shows_within_five(grey, start):
+    face, blank = np.pad(grey[:256:2, 100:356:2], ((300, 52), (400, 112))), np.zeros((480, 640), np.uint8)
+    assert not any(ids([blank] * start + [face] + [blank] * 3 + [face] + [blank] * 3))
+    assert ids([blank] * start + [face] * 5)[-1] == [0]
+
+
+def test_a_face_that_leaves_stops_showing_and_gets_its_id_back(grey):
+    face, other = moving_face(grey, 1) * 12, [np.ascontiguousarray(cv2.merge([grey[272:, :320]] * 3))] * 12
+    shown = ids(face + other + face)
+    assert (shown[11], shown[15:24], shown[-1]) == ([0], [[]] * 9, [0])
+
+
+def test_a_crowd_gets_distinct_ids_and_a_reused_buffer_or_a_new_size_does_no_harm(grey):
+    crowd = np.tile(grey[:256:2, 100:356:2], (3, 4))
+    assert ids([crowd] * 8 + [crowd[:128, :128]] * 2)[7:] == [list(range(12)), [], [12]]
+
+    def camera(buffer):
+        for index in range(12):
+            buffer[:] = crowd * (index == 5)
+            yield buffer
+
+    assert not any(ids(camera(crowd.copy())))
+
+
+def test_the_box_of_a_still_face_in_noise_is_steadier_than_detection(grey):
+    rng = np.random.default_rng(0)
+    frames = [cv2.add(grey[:256, 100:356], rng.normal(0, 8, (256, 256)), dtype=cv2.CV_8U) for _ in range(40)]
+    plain, tracked = [vj.detect(frame).boxes[0] for frame in frames], [f.boxes[0] for _, f in vj.track(frames) if f]
+    assert np.abs(np.diff(tracked, axis=0)).mean() < np.abs(np.diff(plain, axis=0)).mean() / 2
+
+
+@pytest.mark.parametrize("source", [np.zeros((50, 50, 3)), None, "missing.mp4", ["a.png"]])
+def test_a_bad_source_is_named(source):
+    with pytest.raises(vj.Error):
+        list(vj.track(source))
+
+
+def test_david_is_followed_under_one_id(public):
+    results, boxed = [faces for _, faces in vj.track(public / "video/david.webm")], []
+    with open(public / "video/david.csv", newline="") as file:
+        for row in csv.DictReader(file):
+            faces = results[int(row["frame"])]
+            centre = float(row["x"]) + float(row["width"]) / 2, float(row["y"]) + float(row["height"]) / 2
+            holds = ((faces.corners[:, :2] <= centre) & (centre <= faces.corners[:, 2:])).all(axis=1)
+            boxed.append((holds.any(), not holds.all(), *faces.ids[holds]))
+    assert np.mean([row[0] for row in boxed]) >= 0.97 > 0.01 > np.mean([row[1] for row in boxed])
+    assert len({number for row in boxed for number in row[2:]}) == 1
+
+
+def test_a_face_is_followed_in_frames_that_are_too_long_for_opencv_to_warp(grey):
+    frame = np.pad(grey[:256:2, 100:356:2], ((0, 0), (33_000, 0)))
+    assert ids([frame] * 3, min_size=40) == [[], [0], [0]]

@@ -1,0 +1,148 @@
+"""Detecting in many image and video files, where one bad file does not stop the rest."""
+
+import contextlib
+import functools
+import itertools
+import os
+from collections.abc import Generator, Iterator
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from vj.detection.detections import Detections
+from vj.detection.detector import Detector
+from vj.detection.pixel_aspect import find_in_frame, unsqueezed
+from vj.errors import Error, cause
+from vj.files.images.decoding import read_pages
+from vj.files.images.reading import grey_of, to_grey
+from vj.files.images.writing import Copy, check_copy_size, copy_of, write_pages
+from vj.files.inputs import Input
+from vj.files.output_names import Crops, copy_targets, crop_targets, named_like_crops
+from vj.files.overwrite_checks import check_pictures
+from vj.files.video.frames import Frame
+from vj.rendering.drawing import cut_out, draw
+from vj.runtime.progress import progress_bar
+from vj.runtime.threads import ordered_map
+from vj.tracking.tracker import Tracker
+
+
+class Job(NamedTuple):
+    source: Input
+    drawing: Path | None = None
+    crops: Crops | None = None
+
+
+class FrameResult(NamedTuple):
+    """The detections in an image, in one of its pages, or in a frame of a video."""
+
+    source: Input
+    found: Detections
+    size: tuple[int, int]
+    frame: int | None = None
+    time: float | None = None
+    pixels: np.ndarray | None = None  # of a video's frame; they are drawn on once the next result is asked for
+
+
+def plan_jobs(inputs: list[Input], draw: str | None, crops: str | None, overwrite: bool) -> list[Job]:
+    """No output of these jobs would replace an input, another output, or a picture that vj did not write."""
+    names = [source.name for source in inputs]
+    drawings = [] if draw is None else copy_targets(inputs, draw)
+    starts = [] if crops is None else crop_targets(inputs, crops)
+    in_the_way = named_like_crops(starts, [*names, *drawings]) if starts else []
+    if clashes := set(in_the_way) & set(map(str, drawings)):
+        raise Error(f"{min(clashes)}: a crop could overwrite this drawing; the crops need a folder of their own")
+    check_pictures([*drawings, *in_the_way, *(own.path(None, 0) for own in starts)], names, overwrite)
+    columns = itertools.zip_longest(inputs, drawings, starts)
+    return [Job(*row) for row in columns]
+
+
+@contextlib.contextmanager
+def failing_alone(name: str) -> Iterator[None]:
+    """Name the file on which OpenCV or the memory gives out, so that it does not end the batch."""
+    try:
+        yield
+    except (cv2.error, MemoryError) as error:
+        raise Error(f"{name}: {cause(error)}") from error
+
+
+def _save_crops(crops: Crops, picture: Copy, found: Detections, frame: int | None, pixel_aspect: float = 1) -> None:
+    for box, number in zip(found.boxes, found.ids.tolist(), strict=True):
+        pixels = unsqueezed(cut_out(picture.pixels, box, 0), pixel_aspect)
+        write_pages(crops.path(frame, number), [picture._replace(pixels=pixels)])
+
+
+def _image(detector: Detector, folder: Path, job: Job) -> list[FrameResult | Error]:
+    """Relative paths start in `folder`, wherever this runs."""
+    path, results, drawn = folder / job.source.name, list[FrameResult | Error](), []
+
+    def convert(image: Image.Image) -> tuple[np.ndarray, Copy | None]:
+        copy = copy_of(image) if job.drawing or job.crops else None
+        # A transparent copy has lost the colour under its clear pixels, which detection counts.
+        return to_grey(copy.pixels) if copy and not image.has_transparency_data else grey_of(image), copy
+
+    try:
+        with failing_alone(job.source.name):
+            if job.drawing and job.source.header:
+                check_copy_size(path, job.source.header)
+            for number, time, (grey, copy) in read_pages(path, convert):
+                found = detector.detect(grey)
+                results.append(FrameResult(job.source, found, grey.shape[::-1], number, time))
+                if copy and job.crops:
+                    _save_crops(Crops(folder / job.crops.start), copy, found, number)
+                if copy and job.drawing:
+                    drawn.append(copy._replace(pixels=draw(copy.pixels, found)))
+            if job.drawing:
+                write_pages(folder / job.drawing, drawn)
+    except Error as error:
+        results.append(error)
+    return results
+
+
+def _video(detector: Detector, job: Job, track: bool) -> Iterator[FrameResult]:
+    """One thread decodes, this one scans, and a third encodes."""
+    from vj.files.video.reading import Video  # PyAV takes a while to import, and most runs need none
+    from vj.files.video.recording import recording
+
+    with failing_alone(job.source.name), Video(job.source.name) as video, contextlib.ExitStack() as stack:
+        write = job.drawing and stack.enter_context(recording(job.drawing, video.rate, video))
+        bar = stack.enter_context(progress_bar(video.name, video.expected_frames, "frames"))
+        find = Tracker(detector) if track else detector.with_options(threads=1).detect
+
+        def scan(frame: Frame) -> tuple[Frame, Detections]:
+            return frame, find_in_frame(find, frame)
+
+        for frame, found in ordered_map(scan, video, 1 if track else detector.threads):
+            yield FrameResult(job.source, found, frame.pixels.shape[1::-1], frame.number, frame.time, frame.pixels)
+            if job.crops:
+                _save_crops(job.crops, Copy(frame.pixels, {}), found, frame.number, frame.pixel_aspect)
+            if write:
+                write(frame._replace(pixels=draw(frame.pixels, found, track)))
+            bar.update()
+
+
+def detect_files(
+    detector: Detector,
+    jobs: list[Job],
+    track: bool = True,
+    executor: Executor | None = None,
+    workers: int | None = None,
+) -> Generator[FrameResult | Error, None, None]:
+    """Results in the jobs' order. Images go to the `executor` and its `workers`, if there is one; videos stay here."""
+    for videos, group in itertools.groupby(jobs, lambda job: job.source.is_video):
+        if videos:
+            for job in group:
+                try:
+                    yield from _video(detector, job, track)
+                except Error as error:
+                    yield error
+            continue
+        images = list(group)
+        threads = workers or min(detector.threads, len(images))
+        worker = detector.with_options(threads=1 if executor else -(-detector.threads // threads))
+        task = functools.partial(_image, worker, Path(os.getcwd() if executor else ""))
+        for results in ordered_map(task, images, threads, executor):
+            yield from results

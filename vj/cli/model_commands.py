@@ -1,0 +1,27 @@
+"""The commands that make and convert models. Each returns the exit status."""
+
+from typing import Any
+
+import vj
+from vj.cascade import stock_files
+from vj.errors import printable
+from vj.files.overwrite_checks import protect_inputs
+
+
+def train(output: str, **options: Any) -> int:
+    vj.train(output=output, **options)
+    print(f"Saved the model as {printable(output)}")
+    return 0
+
+
+def convert(model: str, output: str) -> int:
+    cascade = vj.load(model)
+    protect_inputs([model], [output])
+    cascade.save(output)
+    print(f"Saved the model as {printable(output)}")
+    return 0
+
+
+def fetch_cascades() -> int:
+    print(f"Saved OpenCV's cascades in {printable(str(stock_files.fetch()))}")
+    return 0

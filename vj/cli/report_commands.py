@@ -1,0 +1,63 @@
+"""The commands that report. Each returns the exit status."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import vj
+from vj.cascade.storage import DEFAULT_MODEL
+from vj.cli.main import tell
+from vj.dataset.sample_photos import sample_photo
+from vj.files.images.reading import to_grey
+from vj.files.images.writing import read_visible, write_image
+from vj.files.output_names import check_format
+from vj.files.overwrite_checks import check_pictures
+from vj.reports import model_summary
+from vj.reports.pages import as_text, check_page, save_page
+
+
+def _show(result: Any, format: str, report: str | None) -> int:
+    print(json.dumps(result.to_dict(), indent=1) if format == "json" else result, flush=True)
+    if report is not None:
+        result.save(report)
+        tell(f"Saved the report as {report}")
+    return 0
+
+
+def evaluate(format: str = "table", models: list[str] | None = None, report: str | None = None, **options: Any) -> int:
+    if report is not None:
+        check_page(report)
+    return _show(vj.evaluate(models or DEFAULT_MODEL, progress=True, **options), format, report)
+
+
+def inspect(
+    model: str, overwrite: bool, image: str | None = None, draw: str | None = None, report: str | None = None
+) -> int:
+    cascade, photo = vj.load(model), image or sample_photo("astronaut.png")
+    if image is not None and draw is None and report is None:
+        draw = f"{Path(image).stem}-effort.png"
+    if report is not None:
+        check_page(report)
+    if draw is not None:
+        check_format(draw, video=False)
+        check_pictures([draw], [model, photo], overwrite)
+    parts = list(model_summary.summary(model, cascade))
+    if draw is not None or report is not None:
+        spent = model_summary.effort(cascade, to_grey(read_visible(photo)))
+        parts += spent.summary(image or "a sample photo")
+        if draw is not None:
+            write_image(draw, spent.picture)
+            tell(f"Saved the picture as {draw}")
+        if report is not None:
+            save_page(report, f"The cascade {model}", [*model_summary.pictures(cascade, spent), *parts])
+            tell(f"Saved the report as {report}")
+    print(as_text(parts))
+    return 0
+
+
+def boost(table: str, format: str = "table", report: str | None = None, **options: Any) -> int:
+    from vj.reports.study_report import Study  # it needs scikit-learn
+
+    if report is not None:
+        check_page(report)
+    return _show(Study(table, **options), format, report)

@@ -1,0 +1,71 @@
+"""A live source, shown in a window and recorded."""
+
+import contextlib
+import subprocess
+import sys
+import time
+from collections.abc import Generator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from vj.detection.detections import Detections
+from vj.detection.detector import Detector
+from vj.detection.pixel_aspect import find_in_frame, unsqueezed
+from vj.files.video.frames import Frame
+from vj.files.video.live import Live
+from vj.files.video.recording import recording
+from vj.rendering.drawing import draw, write_label
+from vj.tracking.tracker import Tracker
+
+_TITLE = "vj"
+_QUIT = ord("q"), ord("Q"), 27
+
+
+def why_no_window() -> str | None:
+    """Without a display, OpenCV's toolkit aborts the whole process. So another process tries first."""
+    trial = subprocess.run([sys.executable, "-P", "-c", "import cv2; cv2.namedWindow('vj')"], capture_output=True)
+    if not trial.returncode:
+        return None
+    return (
+        "this OpenCV is headless (opencv-python has windows)"
+        if b"not implemented" in trial.stderr
+        else "there is no display"
+    )
+
+
+def _show(picture: np.ndarray) -> bool:
+    """Whether the user wants to go on."""
+    cv2.imshow(_TITLE, picture)
+    try:
+        return cv2.waitKey(1) & 255 not in _QUIT and cv2.getWindowProperty(_TITLE, cv2.WND_PROP_VISIBLE) != 0
+    except cv2.error:  # some toolkits no longer know a window that was closed
+        return False
+
+
+def watch(
+    live: Live, detector: Detector, track: bool, window: bool, record: Path | None
+) -> Generator[tuple[Frame, Detections], None, None]:
+    """The newest frames and their detections, until the source ends or the user closes the window."""
+    find, interval = Tracker(detector) if track else detector.detect, float(1 / live.rate)
+    detector.detect(np.random.default_rng(0).integers(0, 256, (200, 200), np.uint8))  # compile before the clock runs
+    with contextlib.ExitStack() as stack:
+        write = record and stack.enter_context(recording(record, live.rate))
+        if window:
+            cv2.namedWindow(_TITLE, cv2.WINDOW_AUTOSIZE | cv2.WINDOW_GUI_NORMAL)
+            stack.callback(cv2.destroyAllWindows)
+        before = time.perf_counter()
+        for frame in stack.enter_context(live):
+            found, now = find_in_frame(find, frame), time.perf_counter()
+            interval, before = 0.9 * interval + 0.1 * (now - before), now
+            yield frame, found
+            if window or write:
+                draw(frame.pixels, found, track)
+            if write:
+                write(frame._replace(pixels=frame.pixels.copy()))
+            if window:
+                picture = unsqueezed(frame.pixels, frame.pixel_aspect)
+                write_label(picture, f"{1 / interval:.0f} frames/s", 0, 0, 0.5)
+                if not _show(picture):
+                    break

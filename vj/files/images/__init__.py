@@ -1,0 +1,1 @@
+"""Reading and writing image files, and the arrays of pixels that they hold."""

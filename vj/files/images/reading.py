@@ -1,0 +1,83 @@
+"""Pictures in any ordinary form, as the 8-bit arrays that the rest of the package works on."""
+
+import os
+import warnings
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from vj.errors import Error
+from vj.files.images.decoding import decode, opened, orientation_of, seek_first_page
+from vj.files.images.pixels import check_shape, eight_bits, strips, upright
+from vj.files.paths import PathLike
+
+Picture = PathLike | np.ndarray | Image.Image
+
+_TO_GREY = {
+    "bgr": {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY},
+    "rgb": {3: cv2.COLOR_RGB2GRAY, 4: cv2.COLOR_RGBA2GRAY},
+}
+COLOR_ORDERS = tuple(_TO_GREY)
+
+
+def stored_pixels(image: Image.Image, colour: bool) -> np.ndarray:
+    """Grey pixels, or BGR ones if there is and may be `colour`. Transparency and orientation are ignored."""
+    decode(image)
+    plain = image.mode in ("L", "F") or image.mode.startswith("I")
+    grey, (width, height), pixels = plain or image.mode in ("1", "LA"), image.size, np.zeros((0, 0), np.uint8)
+    for rows in strips(width, height):
+        strip = image if rows.stop - rows.start == height else image.crop((0, rows.start, width, rows.stop))
+        if not plain and strip.mode != "RGB":
+            strip = strip.convert("L" if grey else "RGBA" if strip.has_transparency_data else "RGB")
+        part = np.asarray(strip)
+        part = part if grey else cv2.cvtColor(part, cv2.COLOR_RGB2BGR if colour else cv2.COLOR_RGB2GRAY)
+        pixels = pixels if rows.start else np.empty((height, *part.shape[1:]), part.dtype)
+        pixels[rows] = part
+    return eight_bits(pixels)
+
+
+def grey_of(image: Image.Image) -> np.ndarray:
+    """The page that the image is at, upright."""
+    return upright(stored_pixels(image, colour=False), orientation_of(image))
+
+
+def _first_page(path: PathLike, colour: bool) -> np.ndarray:
+    with opened(path) as image:
+        pages = len(seek_first_page(image))
+        pixels, orientation = stored_pixels(image, colour), orientation_of(image)
+        image.close()
+    if pages > 1:
+        warnings.warn(f"{path}: only the first of its {pages} pages or frames is read", stacklevel=3)
+    return upright(pixels, orientation)
+
+
+def read_image(path: PathLike) -> np.ndarray:
+    """An image file, upright, as the boxes see it: uint8, (height, width) if grey, else BGR (height, width, 3)."""
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"an image's path must be text or a Path, not {type(path).__name__}")
+    return _first_page(path, colour=True)
+
+
+def check_picture_type(picture: object) -> None:
+    if not isinstance(picture, str | os.PathLike | np.ndarray | Image.Image):
+        hint = " (cv2.imread returns None for a file that it cannot read)" if picture is None else ""
+        raise Error(f"an image must be a path, a NumPy array or a PIL image, not {type(picture).__name__}{hint}")
+
+
+def to_grey(picture: Picture, color: str = "bgr") -> np.ndarray:
+    """uint8 (height, width) from a path, a PIL image, or an array whose channels are in the order `color`."""
+    if isinstance(picture, Image.Image):
+        with opened(picture) as image:
+            return grey_of(image)
+    if not isinstance(picture, np.ndarray):
+        check_picture_type(picture)
+        return _first_page(picture, colour=False)
+    check_shape(pixels := picture)
+    if pixels.ndim == 2:
+        return eight_bits(pixels)
+    if pixels.shape[2] < 3 or not pixels.size:
+        return eight_bits(pixels[..., 0])
+    if pixels.dtype != np.uint8:
+        pixels = eight_bits(pixels[..., :3])
+    return cv2.cvtColor(pixels, _TO_GREY[color][pixels.shape[2]])

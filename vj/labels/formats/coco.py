@@ -1,0 +1,87 @@
+"""COCO's JSON."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vj.files.text import decimal, read_lines
+from vj.labels.annotations import Annotation, Box, around, errors_at, pixel_box
+
+
+def is_coco(path: Path) -> bool:
+    """Beside its boxes, a COCO set may have files of captions or of one class's keypoints."""
+    text = "".join(read_lines(path))
+    return all(f'"{key}"' in text for key in ("images", "annotations", "categories")) and "keypoints_" not in path.name
+
+
+def read_coco(path: Path) -> Iterator[Annotation]:
+    with errors_at(path):
+        content = json.loads("".join(read_lines(path)))
+        if not isinstance(content, dict):
+            raise ValueError("this is not COCO's JSON, which has images and annotations")
+        classes = {str(each["id"]): str(each["name"]) for each in content.get("categories", [])}
+        # Label Studio draws on the upright picture, but writes the size of the stored one.
+        upright = "Label Studio" in str(content.get("info"))
+        listed, annotations = list(content["images"]), list(content["annotations"])
+    images: dict[str, Annotation] = {}
+    for number, image in enumerate(listed, 1):
+        with errors_at(path, place := f"image {number}"):
+            width, height = (decimal(side, image.get(side) or 0) for side in ("width", "height"))
+            if str(image["id"]) in images:
+                raise ValueError(f"the id {image['id']} is used twice")
+            annotation = Annotation(path, place, str(image["file_name"]), size=(width, height), upright=upright)
+            images[str(image["id"])] = annotation
+    yield from images.values()
+    for number, each in enumerate(annotations, 1):
+        with errors_at(path, place := f"annotation {number}"):
+            if str(each["image_id"]) not in images:
+                raise ValueError(f"there is no image with the id {each['image_id']}")
+            sides = each.get("bbox") or around([decimal("a point", at) for part in each["segmentation"] for at in part])
+            if len(sides) < 4:
+                raise ValueError("bbox must be four numbers")
+            box, label = pixel_box(*(decimal("bbox", side) for side in sides[:4])), str(each.get("category_id", ""))
+            ignored = any(each.get(flag) in (1, "1") for flag in ("iscrowd", "ignore"))
+            attributes = each["attributes"] if isinstance(each.get("attributes"), dict) else {}  # CVAT's
+            box = _around_rotated(box, decimal("rotation", attributes.get("rotation") or 0))
+            track = str(each.get("track_id", attributes.get("track_id", "")))
+        image = images[str(each["image_id"])]
+        yield image._replace(place=place, box=box, label=classes.get(label, label), ignored=ignored, track=track)
+
+
+def _around_rotated(box: Box, degrees: float) -> Box:
+    """The upright box around one that is turned about its centre."""
+    if not degrees:
+        return box
+    (x, y, width, height), angle = box, math.radians(degrees)
+    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
+    across, down = width * cos + height * sin, width * sin + height * cos
+    return x + (width - across) / 2, y + (height - down) / 2, across, down
+
+
+class CocoDocument:
+    """Detections of one class, as a whole data set, which is what labelling tools import."""
+
+    def __init__(self, class_name: str) -> None:
+        self.content: dict[str, Any] = {
+            "info": {"description": "Detections by vj"},
+            "licenses": [],
+            "categories": [{"id": 1, "name": class_name, "supercategory": ""}],
+            "images": [],
+            "annotations": [],
+        }
+
+    def add(
+        self, name: str, size: tuple[int, int], boxes: np.ndarray, scores: np.ndarray, tracks: np.ndarray | None
+    ) -> None:
+        images, annotations = self.content["images"], self.content["annotations"]
+        images.append({"id": len(images) + 1, "file_name": name, "width": size[0], "height": size[1]})
+        for index, box in enumerate(boxes.tolist()):
+            annotation = {"id": len(annotations) + 1, "image_id": len(images), "category_id": 1, "bbox": box}
+            annotation |= {"area": box[2] * box[3], "iscrowd": 0, "segmentation": [], "score": float(scores[index])}
+            if tracks is not None:
+                annotation["track_id"] = int(tracks[index])
+            annotations.append(annotation)

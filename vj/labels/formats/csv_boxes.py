@@ -1,0 +1,112 @@
+"""Boxes in a CSV table."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from vj.errors import Error
+from vj.files.text import DELIMITERS, csv_rows, decimal, read_lines
+from vj.labels.annotations import Annotation, Box, errors_at, pixel_box
+
+_SPELLINGS = {
+    "image": "image images imagepath imagename imagefile img file filename filepath path",
+    "x": "x left xmin x1 bboxx",
+    "y": "y top ymin y1 bboxy",
+    "width": "width w bboxwidth",
+    "height": "height h bboxheight",
+    "right": "right xmax x2",
+    "bottom": "bottom ymax y2",
+    "ignore": "ignore ignored difficult iscrowd",
+    "class": "class classname label labelname category",
+    "score": "score confidence conf",
+    "frame": "frame framenumber frameno frameindex frameidx frameid",
+    "track": "trackid track id",
+}
+_SIDES = {"x", "y", "width", "height", "right", "bottom"}
+_FLAGS = {"": False} | dict.fromkeys(["0", "false", "no", "n", "f"], False)
+_FLAGS |= dict.fromkeys(["1", "true", "yes", "y", "t", "x"], True)
+
+
+def _columns(cells: list[str]) -> dict[str, list[int]]:
+    """Where each known column is in a row that may be the header."""
+    names = [re.sub(r"\(.*\)|[\W_]", "", cell.lower()) for cell in cells]
+    columns = {}
+    for key, spellings in _SPELLINGS.items():
+        if name := next((spelling for spelling in spellings.split() if spelling in names), None):
+            columns[key] = [index for index, each in enumerate(names) if each == name]
+    # Beside corners, width and height are those of the image.
+    if {"right", "bottom"} <= columns.keys():
+        return {f"image {key}" if key in ("width", "height") else key: at for key, at in columns.items()}
+    return {key: at for key, at in columns.items() if key not in ("right", "bottom")}
+
+
+def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
+    """The first line to name an image and a box: its index, its delimiter and its cells."""
+    for start, line in enumerate(lines[:50]):
+        for delimiter in DELIMITERS:
+            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            if len(_columns(cells).keys() & {"image", *_SIDES}) == 5:
+                return start, delimiter, [cell.strip() for cell in cells]
+    return None
+
+
+def holds_labels(path: Path) -> bool:
+    """Whether a file that was not asked for by name is a table of boxes, and not one of detections."""
+    header = _header(read_lines(path))
+    return header is not None and "score" not in (cell.lower() for cell in header[2])
+
+
+def has_boxes(path: Path) -> bool:
+    return _header(read_lines(path)) is not None
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv") or has_boxes(path)
+
+
+def _box(row: dict[str, str]) -> Box | None:
+    """None for a row that only names an image without objects."""
+    if not any(row.get(key) for key in _SIDES):
+        return None
+    x, y = decimal("x", row["x"]), decimal("y", row["y"])
+    if "right" in row:
+        return pixel_box(x, y, decimal("xmax", row["right"]) - x, decimal("ymax", row["bottom"]) - y)
+    return pixel_box(x, y, decimal("width", row["width"]), decimal("height", row["height"]))
+
+
+def _image_size(row: dict[str, str], box: Box | None) -> tuple[float, float] | None:
+    """What the row says of it. Some tables repeat the box's own size there."""
+    if not box or not (row.get("image width") and row.get("image height")):
+        return None
+    width, height = decimal("width", row["image width"]), decimal("height", row["image height"])
+    return None if abs(width - box[2]) <= 1 and abs(height - box[3]) <= 1 else (width, height)
+
+
+def read_table(path: Path, scored: bool = False) -> Iterator[Annotation]:
+    """With `scored`, the table holds detections, and each mark's details are its score."""
+    lines = read_lines(path)
+    if not (found := _header(lines)):
+        raise Error(f"{path}: found no header with the columns image, x, y, width, height (or xmin, ymin, xmax, ymax)")
+    start, delimiter, header = found
+    columns = _columns(header)
+    if twice := [key for key, at in columns.items() if len(at) > 1 and key != "track"]:
+        raise Error(f"{path}, line {start + 1}: there is more than one {twice[0]} column")
+    if scored and "score" not in columns:
+        raise Error(f"{path}, line {start + 1}: detections need a score column")
+    for number, cells in csv_rows(path, lines, start + 1, delimiter):
+        if cells == header:
+            continue
+        with errors_at(path, place := f"line {number}"):
+            if any(cells[len(header) :]):
+                raise ValueError(
+                    f"{len(cells)} cells under {len(header)} headings; quote cells that hold {delimiter!r}"
+                )
+            row = {key: cells[at] if at < len(cells) else "" for key, (at, *_) in columns.items()}
+            box, flag = _box(row), re.sub(r"[.,]0*$", "", row.get("ignore", "").lower())
+            size = _image_size(row, box)
+            if flag not in _FLAGS:
+                raise ValueError(f"ignore is {row['ignore']!r}, not 0 or 1")
+            score = [decimal("score", row["score"])] if scored and box else []
+        annotation = Annotation(path, place, row["image"], box, row.get("class", ""), _FLAGS[flag], size, details=score)
+        yield annotation._replace(frame=row.get("frame", ""), track=row.get("track", ""))

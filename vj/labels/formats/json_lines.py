@@ -1,0 +1,20 @@
+"""The lines of JSON that `vj detect --format jsonl` prints."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from vj.files.text import decimal, filled_lines
+from vj.labels.annotations import Annotation, errors_at, pixel_box
+
+
+def read_json_lines(path: Path) -> Iterator[Annotation]:
+    for number, line in filled_lines(path):
+        with errors_at(path, place := f"line {number}"):
+            record = json.loads(line)
+            image = Annotation(path, place, str(record["image"]), frame=str(record.get("frame", "")))
+            annotations = [image]
+            for each in record["detections"]:
+                box = pixel_box(*(decimal(side, each[side]) for side in ("x", "y", "width", "height")))
+                annotations.append(image._replace(box=box, track=str(each.get("id", ""))))
+        yield from annotations

@@ -1,0 +1,133 @@
+"""Writing a YOLO data set, in one layout that Ultralytics, CVAT and Label Studio all import.
+
+data.yaml, train.txt, val.txt      for Ultralytics and CVAT, which want `images` one folder down
+dataset/classes.txt                for Label Studio, which is given this inner folder
+dataset/images/, dataset/labels/
+"""
+
+import filecmp
+import os
+import shutil
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from vj.errors import Error
+from vj.files.images.decoding import Page, read_pages
+from vj.files.images.writing import Copy, copy_of, write_pages
+from vj.files.inputs import Input
+from vj.files.output_names import check_folder, distinct
+from vj.files.overwrite_checks import protect_inputs, protect_pictures
+from vj.files.paths import files_in, suffix_of
+from vj.labels.input_matching import frame_name
+from vj.runtime.atomic_writes import check_writable, replacing, write_bytes
+
+_SETTINGS = "data.yaml"
+_NOTE = "# Written by vj detect. Checksum of its inputs and labels: "
+_IMPORTABLE = {".jpg": ("JPEG", "MPO"), ".jpeg": ("JPEG", "MPO"), ".png": ("PNG",)}  # as they are, by all three
+_VALIDATION_STEP = 5  # Ultralytics needs a validation split, so every fifth image is listed as that
+
+
+def was_written_here(folder: str) -> bool:
+    settings = Path(folder, _SETTINGS)
+    return settings.is_file() and _NOTE.encode() in settings.read_bytes()
+
+
+def _is_copied(source: Input) -> bool:
+    """Whether the data set gets the file itself. Of any other, it gets a JPEG of each page or frame."""
+    formats = _IMPORTABLE.get(suffix_of(source.name), ())
+    return source.header is not None and not source.has_frames and source.header.format in formats
+
+
+def _label_names(inputs: list[Input]) -> list[str]:
+    """Each one's path below `labels`, without an ending. Where names clash, their folders and endings are kept."""
+    namesakes = defaultdict(list)
+    for source in inputs:
+        namesakes[os.path.splitext(source.relative)[0].casefold()].append(os.path.abspath(source.name))
+    shared = {stem: os.path.commonpath(list(map(os.path.dirname, paths))) for stem, paths in namesakes.items()}
+    names = []
+    for source in inputs:
+        stem = os.path.splitext(source.relative)[0]
+        if len(namesakes[stem.casefold()]) == 1:
+            names.append(stem if _is_copied(source) else source.relative)
+        else:
+            names.append(max(source.relative, os.path.relpath(source.name, shared[stem.casefold()]), key=len))
+    return [path.as_posix() for path in distinct(map(Path, names))]
+
+
+class YoloFolder:
+    """Creating one checks that nothing would be lost. Then `add` each image or frame, and `close` it."""
+
+    def __init__(self, folder: str, inputs: list[Input], class_name: str, overwrite: bool) -> None:
+        check_folder(folder)
+        self._root, self._class_name, self._inputs = Path(folder), class_name, inputs
+        self._names = dict(zip(inputs, _label_names(inputs), strict=True))
+        self._listed: dict[Path, None] = {}
+        self._pages: Iterator[Page[Copy]] = iter(())  # those still to save, of the file in hand
+        existing = files_in(folder) if self._root.is_dir() else []
+        protect_inputs((source.name for source in inputs), existing)
+        if existing and not overwrite and not self._is_unchanged():
+            raise Error(
+                f"{folder}: the folder holds other files than this command wrote, or labels that have been changed;"
+                " name another with --output, or give --overwrite"
+            )
+        copies = {self._image_path(source, None): source.name for source in inputs if _is_copied(source)}
+        pictures = (path for path in existing if path.is_relative_to(self._root / "dataset/images"))
+        protect_pictures((path for path in pictures if not _same_bytes(path, copies.get(path))), overwrite)
+        check_writable(self._root / _SETTINGS)
+
+    def _settings(self) -> bytes:
+        checksum = zlib.crc32(ascii([os.path.abspath(source.name) for source in self._inputs]).encode())
+        for path in files_in(self._root):
+            if path.suffix == ".txt":
+                checksum = zlib.crc32(os.fsencode(path.relative_to(self._root)) + path.read_bytes(), checksum)
+        settings = {"train": "train.txt", "val": "val.txt", "names": {0: self._class_name}}
+        return f"{_NOTE}{checksum:08x}\n{yaml.safe_dump(settings, sort_keys=False)}".encode()
+
+    def _is_unchanged(self) -> bool:
+        return was_written_here(str(self._root)) and (self._root / _SETTINGS).read_bytes() == self._settings()
+
+    def _name(self, source: Input, frame: int | None) -> str:
+        return self._names[source] if frame is None else frame_name(self._names[source], frame)
+
+    def _image_path(self, source: Input, frame: int | None) -> Path:
+        suffix = suffix_of(source.name) if _is_copied(source) else ".jpg"
+        return self._root / "dataset/images" / f"{self._name(source, frame)}{suffix}"
+
+    def _save_image(self, source: Input, frame: int | None, pixels: np.ndarray | None) -> None:
+        if pixels is not None:
+            write_pages(self._image_path(source, frame), [Copy(pixels, {})])
+        elif _is_copied(source):
+            with replacing(self._image_path(source, None)) as draft:
+                shutil.copyfile(source.name, draft)
+        else:  # page by page, so that a broken one, which gave no result, is never reached
+            if not frame:
+                self._pages = read_pages(source.name, copy_of)
+            write_pages(self._image_path(source, frame), [next(self._pages).content])
+
+    def add(
+        self, source: Input, frame: int | None, size: tuple[int, int], boxes: np.ndarray, pixels: np.ndarray | None
+    ) -> None:
+        """`pixels` are those of a video's frame."""
+        self._save_image(source, frame, pixels)
+        shares = np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]]) / (size * 2)
+        lines = ("0 {:.8f} {:.8f} {:.8f} {:.8f}\n".format(*row) for row in shares)
+        write_bytes(self._root / "dataset/labels" / f"{self._name(source, frame)}.txt", "".join(lines).encode())
+        self._listed[self._image_path(source, frame).relative_to(self._root)] = None
+
+    def close(self) -> None:
+        lines = [os.fsencode(f"./{path.as_posix()}\n") for path in self._listed]
+        validation = slice(min(_VALIDATION_STEP, max(len(lines), 2)) - 1, None, _VALIDATION_STEP)
+        write_bytes(self._root / "val.txt", b"".join(lines[validation]))
+        del lines[validation]
+        write_bytes(self._root / "train.txt", b"".join(lines))
+        write_bytes(self._root / "dataset/classes.txt", os.fsencode(f"{self._class_name}\n"))
+        write_bytes(self._root / _SETTINGS, self._settings())
+
+
+def _same_bytes(path: Path, other: str | None) -> bool:
+    return other is not None and filecmp.cmp(path, other, shallow=False)

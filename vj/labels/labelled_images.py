@@ -1,0 +1,107 @@
+"""From marks to labelled images: one class, real files, and boxes on the upright picture."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from vj.errors import Error
+from vj.files.images.decoding import image_size
+from vj.files.images.pixels import is_sideways
+from vj.files.paths import PathLike
+from vj.labels.annotations import Annotation, LabelledImage, where
+from vj.labels.image_finder import ImageFinder, listed_splits, split_named
+
+_THINNEST = 0.5  # pixels: a slip of the mouse, which is ignored
+
+
+def of_class(
+    annotations: list[Annotation], wanted: str | None, source: Path, required: bool = True
+) -> list[Annotation]:
+    """Other classes' objects become background. Marks without a class belong to any."""
+    classes = sorted({annotation.label for annotation in annotations if annotation.box and annotation.label})
+    listed = ", ".join(classes[:12]) + ", ..." * (len(classes) > 12)
+    names = {name.casefold() for name in classes}
+    if wanted is None:
+        if len(names) > 1:
+            raise Error(f"{source}: there are {len(classes)} classes, so choose one with --class: {listed}")
+        return annotations
+    key = str(wanted).strip().casefold()
+    if required and names and key not in names:
+        raise Error(f"{source}: there is no class {wanted!r}, only {listed}")
+    return [
+        annotation if annotation.label.casefold() in ("", key) else annotation._replace(box=None)
+        for annotation in annotations
+    ]
+
+
+def upright_boxes(
+    annotations: list[Annotation], image: PathLike, size: tuple[int, int], orientation: int
+) -> np.ndarray:
+    """float64 (n, 4): one label file's boxes in the pixels of the upright image, which has that `size`."""
+    boxes, first, (width, height) = (
+        np.array([annotation.box for annotation in annotations], np.float64),
+        annotations[0],
+        size,
+    )
+    if first.relative:
+        return boxes * (width, height, width, height)
+    if first.size == (height, width) != (width, height) and is_sideways(orientation):
+        if first.upright:
+            return boxes
+        boxes = boxes[:, [1, 0, 3, 2]]  # they were drawn on the pixels as stored
+        for axis, side, mirrored in [(0, width, orientation in (6, 7)), (1, height, orientation in (7, 8))]:
+            if mirrored:
+                boxes[:, axis] = side - boxes[:, axis] - boxes[:, 2 + axis]
+    elif first.size and all(first.size) and np.abs(np.subtract(first.size, size)).max() > 2:
+        drawn = f"{first.size[0]:g}x{first.size[1]:g}"
+        raise Error(
+            f"{where(first.file, first.place)}: it was drawn on a {drawn} image, but {image} is {width}x{height}"
+        )
+    return boxes
+
+
+def _boxes_on(path: Path, annotations: list[Annotation]) -> np.ndarray:
+    boxes = np.array([annotation.box for annotation in annotations], np.float64).reshape(-1, 4)
+    if not annotations or not (annotations[0].relative or (annotations[0].size and all(annotations[0].size))):
+        return boxes
+    try:
+        size, orientation = image_size(path)
+    except Error:  # whoever reads its pixels says so, and may go on with the other images
+        return boxes
+    return upright_boxes(annotations, path, size, orientation)
+
+
+def collect(annotations: Iterable[Annotation], finder: ImageFinder, root: Path) -> list[LabelledImage]:
+    """The images in order of first mention."""
+    paths: dict[tuple[Path, str], Path | None] = {}
+    images: dict[Path, list[Annotation]] = {}
+    missing = []
+    for annotation in annotations:
+        if (key := (annotation.file, annotation.image)) not in paths:
+            try:
+                paths[key] = Path(os.path.normpath(finder.find(annotation.image, annotation.file)))
+            except ValueError as error:
+                paths[key] = None
+                missing.append(f"{where(annotation.file, annotation.place)}: {error}")
+        if path := paths[key]:
+            images.setdefault(path, []).append(annotation)
+    if missing:
+        raise Error(missing[0] + f" ({len(missing) - 1} more images are not found)" * (len(missing) > 1))
+
+    listed, labelled = listed_splits(root), []
+    for path, own in images.items():
+        # The same box in a second file, such as a table of all beside one for each part, is the same object.
+        firsts = {annotation.box: annotation.file for annotation in reversed(own)}
+        objects = [annotation for annotation in own if annotation.box and firsts[annotation.box] == annotation.file]
+        boxes = _boxes_on(path, objects)
+        ignored = np.array([annotation.ignored for annotation in objects], bool) | (
+            boxes[:, 2:].min(axis=1) < _THINNEST
+        )
+        boxes[:, 2:] = np.maximum(boxes[:, 2:], _THINNEST)
+        details = np.array([annotation.details for annotation in objects], np.float64)
+        named = [own[0].file.stem] * (own[0].image != own[0].file.stem)
+        split = split_named(*named, *Path(os.path.relpath(path.parent, root)).parts) or listed.get(path.stem, "")
+        labelled.append(LabelledImage(path, boxes, ignored, details, split))
+    return labelled

@@ -1,0 +1,1 @@
+"""Viola–Jones in plain NumPy."""

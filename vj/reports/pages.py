@@ -1,0 +1,121 @@
+"""Reports as a list of parts, printed as text or saved as one self-contained HTML page."""
+
+import base64
+import html
+import io
+import re
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from vj.errors import Error, optional, printable
+from vj.files.overwrite_checks import check_same_kind
+from vj.files.paths import PathLike, read_bytes
+from vj.runtime.atomic_writes import write_bytes
+
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 1080px; margin: 2em auto; padding: 0 1em }
+h1, h2, p, figcaption { overflow-wrap: anywhere } h2 { font-size: 1.15em; margin-top: 1.8em } img { max-width: 100% }
+table { border-collapse: collapse } td, th { padding: .25em .8em; border-bottom: 1px solid #ddd; text-align: right }
+td:first-child, th:first-child { text-align: left; padding-left: 0 }
+figure { display: inline-block; vertical-align: top; margin: 0 8px 12px 0 }
+figcaption { font-size: 11px; width: 0; min-width: 100% }
+"""
+# How `save_page` starts every report, by which one is known.
+_START = re.compile(rb'<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>[^<]*</title><style>\nbody { font')
+_LARGEST_FILE = 256 << 20
+_CHART = {"axes.grid": True, "grid.alpha": 0.3, "axes.spines.top": False}
+_CHART |= {"axes.spines.right": False, "legend.frameon": False}
+
+
+class Table(NamedTuple):
+    title: str
+    rows: Sequence[Sequence[object]]  # the first is the header
+
+    def text(self) -> str:
+        cells = [[printable(str(cell)) for cell in row] for row in self.rows]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = ("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in cells)
+        return "\n".join([printable(self.title), *lines])
+
+    def html(self) -> str:
+        header, *rows = ([_escaped(str(cell)) for cell in row] for row in self.rows)
+        body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
+        return f"<h2>{_escaped(self.title)}</h2><table><tr><th>{'</th><th>'.join(header)}</th></tr>{body}</table>"
+
+
+class Chart(NamedTuple):
+    title: str
+    draw: Callable[..., object]  # given Matplotlib's axes, one for each panel
+    panels: int = 1
+
+    def png(self) -> bytes:
+        with _matplotlib().rc_context(_CHART), warnings.catch_warnings(action="ignore"):  # of letters the font lacks
+            figure = _matplotlib(".figure").Figure(figsize=(min(5.6 * self.panels, 11.2), 3.9), layout="constrained")
+            self.draw(*figure.subplots(1, self.panels, squeeze=False)[0])
+            figure.savefig(content := io.BytesIO(), format="png", dpi=96, metadata={"Software": None})
+        return content.getvalue()
+
+    def html(self) -> str:
+        return f"<h2>{_escaped(self.title)}</h2>{_image(self.png(), 'png', self.title)}"
+
+
+class Gallery(NamedTuple):
+    title: str
+    pictures: Sequence[tuple[np.ndarray, str]]  # BGR pixels and a caption
+
+    def html(self) -> str:
+        figures = (
+            f"<figure>{_image(cv2.imencode('.jpg', pixels)[1].tobytes(), 'jpeg', '')}"
+            f"<figcaption>{_escaped(caption)}</figcaption></figure>"
+            for pixels, caption in self.pictures
+        )
+        return f"<h2>{_escaped(self.title)}</h2>{''.join(figures) or '<p>None.</p>'}"
+
+
+PageItem = str | Table | Chart | Gallery
+
+
+def _escaped(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _image(content: bytes, kind: str, description: str) -> str:
+    return f'<img alt="{_escaped(description)}" src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'
+
+
+def _matplotlib(module: str = "") -> Any:
+    return optional(f"matplotlib{module}", "a report", "report")
+
+
+def legend(axes: Any, names: Iterable[str]) -> None:
+    """Name the lines. Matplotlib would leave out a name that starts with _, and take one with $ for a formula."""
+    for text in axes.legend(axes.lines, [f" {printable(name)[-60:]}" for name in names], loc="best").get_texts():
+        text.set_parse_math(False)
+
+
+def as_text(parts: Iterable[str | Table]) -> str:
+    return "\n\n".join(printable(part) if isinstance(part, str) else part.text() for part in parts)
+
+
+def _is_report(path: PathLike) -> bool:
+    return bool(_START.match(read_bytes(path, _LARGEST_FILE)))
+
+
+def check_page(path: PathLike) -> None:
+    """Fail if a report could not be saved there, or would replace anything but a report."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise Error(f"{path}: a report's file name must end in .html")
+    _matplotlib()
+    check_same_kind(path, "report", _is_report)
+
+
+def save_page(path: PathLike, title: str, parts: Iterable[PageItem]) -> None:
+    check_page(path)
+    body = "\n".join(f"<p>{_escaped(part)}</p>" if isinstance(part, str) else part.html() for part in parts)
+    head = f'<meta charset="utf-8"><title>{_escaped(title)}</title><style>{_STYLE}</style>'
+    write_bytes(path, f'<!doctype html>\n<html lang="en">{head}<h1>{_escaped(title)}</h1>\n{body}</html>\n'.encode())

@@ -1,0 +1,1 @@
+"""What every other layer runs on: compiled kernels, vectors, threads, atomic writes and progress bars."""

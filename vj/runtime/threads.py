@@ -1,0 +1,134 @@
+"""One pool of threads for kernels that release the GIL.
+
+Numba's own `parallel=True` aborts the process when two threads enter it at once, so it is not used.
+"""
+
+import collections
+import contextlib
+import functools
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+from vj.errors import whole_number
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_THREADS = 256
+
+_TASKS_AHEAD = 3  # for each worker
+_LARGEST_TASK = 16
+
+
+def thread_count(threads: int | None) -> int:
+    """The number of threads to use: all the cores that this process may run on, unless `threads` says."""
+    if threads is not None:
+        return whole_number("threads", threads, 1, MOST_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_THREADS)
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="vj")
+
+
+def run_together(work: Callable[[], Result], threads: int) -> list[Result]:
+    """Call `work` on up to `threads` threads at once, this one included.
+
+    The calls must draw their tasks from a shared source, so that any one of them could do all:
+    a helper that has not started when this thread is done is called off.
+    """
+    if threads <= 1:
+        return [work()]
+    helpers = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
+    try:
+        own = work()
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+    wait(started)
+    return [own, *(helper.result() for helper in started)]
+
+
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    """`[function(item) for item in items]`, on several threads. An exception stops them all."""
+    results: dict[int, Result] = {}
+    tasks = iter(range(len(items)))
+
+    def work() -> None:
+        try:
+            for index in tasks:
+                results[index] = function(items[index])
+        finally:
+            for _ in tasks:
+                pass
+
+    run_together(work, min(threads, len(items)))
+    return [results[index] for index in range(len(items))]
+
+
+def _mapped(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    return [function(item) for item in items]
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int, executor: Executor | None = None
+) -> Iterator[Result]:
+    """`map(function, items)` on several threads or on an executor, never more than a few tasks ahead of the caller."""
+    if workers == 1 and executor is None:
+        yield from map(function, items)
+        return
+    pool, source = executor or ThreadPoolExecutor(workers, thread_name_prefix="vj"), iter(items)
+    waiting: collections.deque[Future[list[Result]]] = collections.deque()
+    failure = None
+    try:
+        # A task for another process costs milliseconds, so those grow to several items.
+        for size in itertools.count(1) if executor else itertools.repeat(1):
+            task: list[Item] = []
+            try:
+                task += itertools.islice(source, min(size, _LARGEST_TASK))
+            except Exception as error:  # it is raised in its place, after the items before it
+                source, failure = iter(()), error
+            if not task:
+                break
+            waiting.append(pool.submit(_mapped, function, task))
+            while waiting and (len(waiting) > _TASKS_AHEAD * workers or waiting[0].done()):
+                yield from waiting.popleft().result()
+        while waiting:
+            yield from waiting.popleft().result()
+        if failure:
+            raise failure
+    finally:
+        for future in waiting:
+            future.cancel()
+        if executor is None:
+            pool.shutdown(wait=False)
+
+
+@contextlib.contextmanager
+def read_ahead(items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
+    """The same items, made up to `count` ahead on another thread. Once the block is left, that thread has ended."""
+    pool = ThreadPoolExecutor(1, thread_name_prefix="vj-ahead")
+
+    def next_if_any() -> list[Item]:
+        return list(itertools.islice(items, 1))
+
+    def made() -> Iterator[Item]:
+        waiting = collections.deque(pool.submit(next_if_any) for _ in range(count))
+        while item := waiting.popleft().result():
+            waiting.append(pool.submit(next_if_any))
+            yield item.pop()
+
+    try:
+        yield made()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """`range(count)` cut into slices of `size`."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -1,0 +1,1 @@
+"""`vj.AdaBoost` and `vj boost`: the booster on tables of numbers."""
