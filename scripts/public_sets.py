@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
-HELD_BACK_FACES = 8000
+VALIDATION_FACES = 8000
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -21,4 +21,4 @@ def face_crops(data: Path) -> tuple[list[Path], list[Path]]:
     """Those to train on, and those that no bundled model has seen."""
     crops = sorted((data / "faces/images").iterdir())
     order = np.random.default_rng(0).permutation(len(crops))
-    return [crops[i] for i in sorted(order[HELD_BACK_FACES:])], [crops[i] for i in sorted(order[:HELD_BACK_FACES])]
+    return [crops[i] for i in sorted(order[VALIDATION_FACES:])], [crops[i] for i in sorted(order[:VALIDATION_FACES])]

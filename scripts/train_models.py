@@ -13,7 +13,8 @@ def main() -> None:
     parser = public_sets.parser(__doc__)
     parser.add_argument("model", choices=RECIPES)
     options = parser.parse_args()
-    data, (crops, _) = options.data, public_sets.face_crops(options.data)
+    data = options.data
+    crops, _ = public_sets.face_crops(options.data)
     cascade = vj.train(
         [*crops, data / "wild/boxes.csv", data / "scenes/boxes.csv"],
         [data / "scenes/boxes.csv", data / "backgrounds"],

@@ -8,7 +8,7 @@ from skimage import data
 
 from vj.cli.main import main
 
-from helpers import PLACES, scene_with_objects, write_shapes
+from helpers import PLACES, faint_objects, scene_with_objects, write_shapes
 
 settings.register_profile(
     "quick", max_examples=int(os.environ.get("VJ_EXAMPLES", 40)), derandomize=True, deadline=None, database=None
@@ -48,6 +48,19 @@ def shapes(tmp_path_factory):
     return write_shapes(tmp_path_factory.mktemp("shapes"))
 
 
+@pytest.fixture(scope="session")
+def faint_scenes(tmp_path_factory):
+    """A folder of labelled pictures in which the made-up object is hard to see."""
+    folder = tmp_path_factory.mktemp("faint")
+    rows = ["image,x,y,width,height"]
+    for seed in range(300):
+        picture, boxes = faint_objects(seed)
+        cv2.imwrite(folder / f"{seed}.png", picture)
+        rows += [f"{seed}.png,{x},{y},{width},{height}" for x, y, width, height in boxes]
+    (folder / "boxes.csv").write_text("\n".join(rows))
+    return folder
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys, astronaut):
     """Runs a command in a folder with face.png, and photos/ with a face and a blank picture."""
@@ -69,7 +82,8 @@ def run(tmp_path, monkeypatch, capsys, astronaut):
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     """A folder with `images` of made-up objects, and their `boxes.csv`."""
-    folder, rows = tmp_path_factory.mktemp("scenes"), ["image,x,y,width,height"]
+    folder = tmp_path_factory.mktemp("scenes")
+    rows = ["image,x,y,width,height"]
     (folder / "images").mkdir()
     for index in range(14):
         cv2.imwrite(folder / f"images/{index}.png", scene_with_objects(index))

@@ -28,7 +28,8 @@ def film(path, frames, times=None, rate=25, codec="libx264", options=None, sound
             frame = av.VideoFrame.from_ndarray(
                 np.ascontiguousarray(pixels), "bgr24" if pixels.shape[2] == 3 else "bgra"
             )
-            frame.pts, frame.time_base = round(time / time_base), time_base
+            frame.pts = round(time / time_base)
+            frame.time_base = time_base
             packets += stream.encode(frame)
         packets += stream.encode(None)
         output.mux(sorted(packets, key=lambda packet: (packet.dts or 0) * float(packet.time_base)))
@@ -41,7 +42,9 @@ def _beep(output, codec, seconds, rate=48_000):
     moments = np.arange(round(seconds * rate)) / rate
     samples = (0.5 * np.sin(3000 * moments) * (moments >= 0.5)).astype(np.float32)
     frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-    frame.sample_rate, frame.pts, frame.time_base = rate, 0, Fraction(1, rate)
+    frame.sample_rate = rate
+    frame.pts = 0
+    frame.time_base = Fraction(1, rate)
     return stream.encode(frame) + stream.encode(None)
 
 
@@ -61,7 +64,8 @@ def times_of(path):
 def beep_span(path):
     """The times at which the beep starts and ends."""
     with av.open(str(path)) as container:
-        resampler, loud = av.AudioResampler("flt", "mono"), []
+        resampler = av.AudioResampler("flt", "mono")
+        loud = []
         for frame in container.decode(audio=0):
             for mono in resampler.resample(frame):
                 loud += list(frame.time + np.flatnonzero(np.abs(mono.to_ndarray()[0]) > 0.2) / frame.sample_rate)

@@ -1,12 +1,11 @@
-"""Slow, obvious versions of the kernels, and made-up models and pictures."""
+"""Made-up pictures and files."""
+
+import random
 
 import cv2
 import numpy as np
 
 import vj
-from vj.cascade.model import Section, Trees
-from vj.features.integral_images import TILTED
-from vj.features.rectangles import Features
 
 FACE = np.array([175, 65, 100, 105])  # in the astronaut photo
 
@@ -22,99 +21,28 @@ def texture(rng, height, width):
     return (128 + 30 * sum(layers)).clip(0, 255).astype(np.uint8)
 
 
-def rectangle_sums(crops, rect, tilted):
-    x, y, width, height = rect[:4]
-    if not tilted:
-        return crops[:, y : y + height, x : x + width].sum(axis=(1, 2), dtype=np.int64)
-    down, across = np.mgrid[: crops.shape[1], : crops.shape[2]]
-    along, against = (down - y) + (across - x + 1), (down - y) - (across - x + 1)
-    return crops[:, (along >= 0) & (along < 2 * width) & (against >= 0) & (against < 2 * height)].sum(
-        axis=1, dtype=np.int64
-    )
+def clustered_boxes(rng, count):
+    centres = np.column_stack([rng.uniform(0, 200, (6, 2)), np.repeat(rng.uniform(20, 120, (6, 1)), 2, axis=1)])
+    return centres[rng.integers(6, size=count)] + rng.normal(0, 4, (count, 4)).clip(-10, 10)
 
 
-def raw_values(crops, rects, plane):
-    return sum(int(rect[4]) * rectangle_sums(crops, rect, plane == TILTED) for rect in rects)
+def share_accepted(read, check, attempts):
+    """For fuzzing. `read` gets a seeded generator, and must raise a one-line `vj.Error` or return what passes `check`.
 
-
-def patterns(crops, rect):
-    x, y, width, height = rect[:4]
-    cells = {
-        (i, j): rectangle_sums(crops, (x + i * width, y + j * height, width, height), False)
-        for i in range(3)
-        for j in range(3)
-    }
-    ring = [(0, 0), (1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1)]
-    return sum((cells[place] >= cells[1, 1]) << (7 - bit) for bit, place in enumerate(ring))
-
-
-def stage_sums(section, crops):
-    """(stages, crops): each stage's sum, whether or not the earlier ones pass; and which crops have enough contrast."""
-    inner = crops[:, 1:-1, 1:-1].reshape(len(crops), -1).astype(np.int64)
-    with np.errstate(all="ignore"):
-        gains = (1 / np.sqrt(inner.shape[1] * (inner**2).sum(1) - inner.sum(1) ** 2)).astype(np.float32)
-    varied = section.patterns | (inner.std(1) > section.contrast_floor)
-    trees, gains = section.trees, np.where(varied, gains, np.float32(0))
-
-    def vote(node):
-        if section.patterns:
-            code = patterns(crops, trees.features.rects[node, 0])
-            left = (trees.subsets[node][code // 32] >> (code % 32)) & 1 > 0
+    Callers assert on the share, so that refusing everything cannot pass.
+    """
+    accepted = 0
+    for seed in range(attempts):
+        try:
+            result = read(random.Random(seed))
+        except vj.Error as error:
+            message = str(error)
         else:
-            value = raw_values(crops, trees.features.rects[node], trees.features.planes[node])
-            left = value.astype(np.float32) * gains < trees.thresholds[node]
-        sides = [
-            vote(node + ahead) if ahead else float(leaf)
-            for ahead, leaf in zip(trees.children[node], trees.votes[node], strict=True)
-        ]
-        return np.where(left, *sides)
-
-    votes = np.array([vote(root) for root in np.cumsum(trees.sizes) - trees.sizes])
-    sums = np.add.reduceat(votes, np.cumsum(section.stage_sizes) - section.stage_sizes)
-    return (np.cumsum(sums, axis=0) if section.carry else sums), varied
-
-
-def judge(section, crops):
-    sums, varied = stage_sums(section, crops)
-    return np.where(varied & (sums >= section.stage_thresholds[:, None]).all(axis=0), sums[-1], -np.inf)
-
-
-def random_features(rng, window, count, kind):
-    width, height = window
-    rects, planes = np.zeros((count, 3, 5), np.int32), np.zeros(count, np.int32)
-    haar = vj.haar_pool(window, count=500, seed=rng).rects
-    for index in range(count):
-        if kind == "lbp":
-            w, h = rng.integers(1, width // 3 + 1), rng.integers(1, height // 3 + 1)
-            rects[index, 0] = rng.integers(width - 3 * w + 1), rng.integers(height - 3 * h + 1), w, h, 1
-        elif kind == "tilted" and index % 2:
-            w, h = rng.integers(1, min(window) // 3 + 1, 2)
-            x, y = rng.integers(h, width - 2 * w + 1), rng.integers(height - 2 * w - h + 1)
-            rects[index, :2], planes[index] = [(x, y, 2 * w, h, -1), (x, y, w, h, 2)], TILTED
-        else:
-            rects[index] = haar[rng.integers(len(haar))]
-    return Features(rects, planes)
-
-
-def random_section(rng, window=(12, 10), kind="haar", carry=False, stages=6, deep=True):
-    """Random stumps and trees, with thresholds that pass most windows of a texture at each stage."""
-    shapes = [[[0, 0]], [[1, 0], [0, 0]], [[1, 2], [0, 0], [0, 1], [0, 0]]]
-    stage_sizes = rng.integers(3, 14, stages).astype(np.int32)
-    chosen = [shapes[rng.integers(3 if deep else 1)] for _ in range(stage_sizes.sum())]
-    children = np.array([node for tree in chosen for node in tree], np.int32)
-    nodes = len(children)
-    trees = Trees(
-        random_features(rng, window, nodes, kind),
-        rng.normal(0, 0.02 * (kind != "lbp"), nodes).astype(np.float32),
-        rng.integers(-(2**31), 2**31, (nodes, 8 * (kind == "lbp"))).astype(np.int32),
-        children,
-        (rng.integers(-512, 512, (nodes, 2)) * (children == 0) / 512).astype(np.float32),
-        np.array([len(tree) for tree in chosen], np.int32),
-    )
-    crops = np.array([texture(rng, *window[::-1]) for _ in range(40)])
-    sums, _ = stage_sums(Section(window, trees, stage_sizes, np.zeros(stages, np.float32), carry), crops)
-    thresholds = np.floor(np.quantile(sums, 0.25, axis=1) * 512) / 512 - 1 / 1024
-    return Section(window, trees, stage_sizes, thresholds.astype(np.float32), carry)
+            check(result)
+            accepted += 1
+            continue
+        assert len(message.splitlines()) == 1
+    return accepted / attempts
 
 
 def draw_object(picture, x, y, size, rng):
@@ -158,6 +86,20 @@ def assert_finds_the_objects(cascade):
     found = vj.detect(scene_with_objects(1000), cascade)
     assert len(found) == len(PLACES)
     assert all(max(iou(box, (x, y, size, size)) for box in found) > 0.6 for x, y, size in PLACES)
+
+
+def faint_objects(seed):
+    """A picture with four objects that noise nearly drowns, so that scores of every size occur; and their boxes."""
+    rng = np.random.default_rng(seed)
+    background = texture(rng, 160, 160)
+    clear = background.copy()
+    boxes = [
+        (x + rng.integers(20), y + rng.integers(20), *[rng.integers(28, 55)] * 2) for x in (2, 82) for y in (2, 82)
+    ]
+    for x, y, size, _ in boxes:
+        draw_object(clear, x, y, size, rng)
+    visibility = rng.uniform(0.15, 0.45)
+    return cv2.addWeighted(clear, visibility, background, 1 - visibility, 0), boxes
 
 
 def moving_face(grey, count, size=(320, 240)):

@@ -27,7 +27,8 @@ def test_a_wheel_and_a_git_url_install_the_same_and_it_detects_and_trains_elsewh
     assert installed["wheel"] == installed["git"]
     assert {"py.typed", "models/face.vj", "models/face-classic.vj"} <= installed["wheel"].keys()
 
-    environment, command = {**os.environ, "PYTHONPATH": str(tmp_path / "wheel")}, tmp_path / "wheel/bin/vj"
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "wheel")}
+    command = tmp_path / "wheel/bin/vj"
     assert str(tmp_path) in run(sys.executable, "-c", "import vj; print(vj.__file__)", env=environment)
     assert "astronaut.png" in run(command, "demo", env=environment)
     sources = "--positives", shapes / "objects", "--negatives", shapes / "photos"

@@ -1,5 +1,8 @@
 import ast
+import collections
+import graphlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -59,6 +62,33 @@ def test_each_layer_imports_only_from_the_layers_above_it():
             assert layer_of[other] == layer or ranks[layer_of[other]] < ranks[layer], f"{module} imports {other}"
 
 
+def test_no_modules_import_each_other_in_a_circle():
+    graph = {module: imports_of(module) for module in MODULES}
+    graph["vj.cli.main"] |= {module for module in MODULES if re.fullmatch(r"vj\.cli\.\w+_commands?", module)}  # by name
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_folders_and_modules_stay_small():
+    assert max(collections.Counter(path.parent for path in MODULES.values()).values()) <= 12
+    long = [module for module, path in MODULES.items() if len(path.read_text(encoding="utf-8").splitlines()) > 250]
+    assert long == ["vj.runtime.vectors"]
+
+
+def test_no_public_class_name_means_two_things():
+    classes = [
+        node.name
+        for module in MODULES
+        for node in nodes_of(module)
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    ]
+    assert [name for name, count in collections.Counter(classes).items() if count > 1] == []
+
+
+def test_the_tests_mirror_the_layers():
+    folders = {path.parent.name for path in Path(__file__).parent.glob("*/test_*.py")}
+    assert folders == {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
+
+
 def _imported(code):
     script = f"import sys\n{code}\nprint(*sys.modules)"
     return set(
@@ -69,7 +99,9 @@ def _imported(code):
 def test_detecting_imports_nothing_of_training():
     assert not _imported("import vj, numpy; vj.detect(numpy.zeros((40, 40)))") & {
         "vj.training",
-        "vj.boosting",
+        "vj.boosting.adaboost",
+        "vj.dataset",
+        "vj.reference",
         "av",
         "tqdm",
         "skimage",
@@ -83,7 +115,12 @@ def test_parsing_arguments_imports_nothing_heavy():
 
 
 def test_every_public_name_exists():
-    assert all(getattr(vj, name) is not None for name in vj.__all__)
+    assert {"AdaBoost", "Cascade", "data", "detect", "train"} < set(dir(vj))
+    assert all(getattr(vj, name) is not None for name in dir(vj))
+
+
+def test_importing_every_name_needs_no_extra():
+    assert "sklearn" not in _imported("from vj import *; detect, train, evaluate")
 
 
 DEMO = """

@@ -1,8 +1,8 @@
 # The public names. Type checkers read this file, and so does `lazy_loader` when the package is imported.
 from . import data as data
 from . import reference as reference
-from .cascade.model import Cascade as Cascade
-from .cascade.storage import load as load
+from .cascade.cascade import Cascade as Cascade
+from .cascade.cascade import load as load
 from .detection.detections import Detections as Detections
 from .detection.detector import Detector as Detector
 from .detection.detector import detect as detect
@@ -16,7 +16,7 @@ from .opencv.cascade_classifier import CASCADE_DO_ROUGH_SEARCH as CASCADE_DO_ROU
 from .opencv.cascade_classifier import CASCADE_FIND_BIGGEST_OBJECT as CASCADE_FIND_BIGGEST_OBJECT
 from .opencv.cascade_classifier import CASCADE_SCALE_IMAGE as CASCADE_SCALE_IMAGE
 from .opencv.cascade_classifier import CascadeClassifier as CascadeClassifier
-from .opencv.cascade_classifier import groupRectangles as groupRectangles
+from .opencv.group_rectangles import groupRectangles as groupRectangles
 from .rendering.hiding import hide as hide
 from .reports.evaluate import evaluate as evaluate
 from .tabular.estimator import AdaBoost as AdaBoost

@@ -30,7 +30,8 @@ def publish(name: str, header: list[str], rows: Iterable[Iterable[object]]) -> N
     table = "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
     print(f"\n{name}\n{table}", flush=True)
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        text, marks = page.read_text(encoding="utf-8"), rf"(?s)(<!-- table: {name} -->\n).*?(<!-- end -->)"
+        text = page.read_text(encoding="utf-8")
+        marks = rf"(?s)(<!-- table: {name} -->\n).*?(<!-- end -->)"
         if re.search(marks, text):
             page.write_text(re.sub(marks, lambda match: match[1] + table + match[2], text), encoding="utf-8")
 
@@ -55,7 +56,8 @@ def race(*functions: Callable[[], object], seconds: float = 1.0) -> list[float]:
 
 def process(*words: object, code: str = COMMAND, **options: object) -> tuple[float, float]:
     """The seconds and the peak megabytes of a `vj` command, or of other code, as a whole process. Linux only."""
-    started, command = time.perf_counter(), [sys.executable, "-c", _MEASURED + code, *map(str, words)]
+    started = time.perf_counter()
+    command = [sys.executable, "-c", _MEASURED + code, *map(str, words)]
     done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
     if done.returncode:
         raise SystemExit(done.stderr)
@@ -73,7 +75,8 @@ def photos(folder: Path) -> list[Path]:
 
 def collage(data: Path, width: int, height: int) -> np.ndarray:
     """A grey picture of any size, as busy as photos are: rows of photos of people."""
-    canvas, paths = np.empty((height, width), np.uint8), sorted((data / "people/images").iterdir())
+    canvas = np.empty((height, width), np.uint8)
+    paths = sorted((data / "people/images").iterdir())
     for index, (y, x) in enumerate((y, x) for y in range(0, height, 360) for x in range(0, width, 480)):
         cell = canvas[y : y + 360, x : x + 480]
         cell[:] = cv2.resize(to_grey(paths[index * 7 % len(paths)]), (480, 360))[: len(cell), : cell.shape[1]]

@@ -8,13 +8,14 @@ from sklearn import datasets, ensemble, linear_model
 from threadpoolctl import threadpool_limits
 
 import vj
-from vj.cascade.model import Section, Trees
+from vj.cascade.sections import Section
 from vj.files.images.pixels import resize
 from vj.files.images.reading import to_grey
-from vj.reports.model_summary import drawn_feature
+from vj.reports.model_pictures import draw_feature
 from vj.reports.pages import legend
-from vj.reports.study_report import Study, draw_errors, draw_margins, split_rows
-from vj.tabular.table_files import read_numbers
+from vj.reports.study_report import draw_errors, draw_margins, mean_and_deviation
+from vj.tabular.study import run_study, stratified_split
+from vj.tabular.table_files import read_number_table
 
 from benchmarks import chart, duration, publish, race
 from public_sets import face_crops
@@ -39,7 +40,8 @@ def toy() -> None:
 
     def draw(*panels):
         for axes, count in zip(panels, (1, 2, 3, 40), strict=True):
-            weights, error = np.exp((1 - 2 * labels) * sums[count - 1]), model.record_["training_error"][count - 1]
+            weights = np.exp((1 - 2 * labels) * sums[count - 1])
+            error = model.record_["training_error"][count - 1]
             title = f"after round {count}\ntraining error {error:.0%}"
             draw_boundary(axes, title, sides[count - 1], points, labels, 2 + 2000 * weights / weights.sum())
 
@@ -47,16 +49,16 @@ def toy() -> None:
 
 
 def diabetes(path: Path) -> None:
-    (table, labels, *_), runs = read_numbers(path), Study(path, splits=20, compare=True).runs
-    splits, peer = [split_rows(labels, seed) for seed in range(20)], ensemble.AdaBoostClassifier(n_estimators=300)
+    study = run_study(path, splits=20, compare=True)
+    table, labels = study.table.values, study.table.labels
+    runs = dict(study.trials)
+    splits = [stratified_split(labels, seed) for seed in range(20)]
+    peer = ensemble.AdaBoostClassifier(n_estimators=300)
     fitted = ((peer.fit(table[split[0]], labels[split[0]]), split) for split in splits)
     runs["scikit-learn's AdaBoost"] = [
         [own.score(table[rows], labels[rows]) for rows in split] for own, split in fitted
     ]
-    rows = (
-        [name, *(f"{own.mean():.1%} ± {100 * own.std(ddof=1):.1f}" for own in np.transpose(run)[:2])]
-        for name, run in runs.items()
-    )
+    rows = ([name, *map(mean_and_deviation, np.transpose(run)[:2])] for name, run in runs.items())
     publish("diabetes", ["20 splits", "training accuracy", "test accuracy"], rows)
     training, test = splits[0]
     chart(
@@ -66,10 +68,11 @@ def diabetes(path: Path) -> None:
 
 
 def letters(path: Path) -> None:
-    table, labels, *_ = read_numbers(path)
+    table, labels, *_ = read_number_table(path)
     training, test = (table[:16000], labels[:16000]), (table[16000:], labels[16000:])
     model = vj.AdaBoost(1000, max_depth=12).fit(*training)
-    errors, record = 1 - np.array(list(model.staged_score(*test))), model.record_["training_error"]
+    errors = 1 - np.array(list(model.staged_score(*test)))
+    record = model.record_["training_error"]
     rows = (
         [
             f"{count:,}",
@@ -87,7 +90,8 @@ def letters(path: Path) -> None:
 def bias_and_variance() -> None:
     """Each learner is fitted to 40 training sets. Bias is the error of their majority; variance, their dissent."""
     table, labels = datasets.make_hastie_10_2(22_000, random_state=0)
-    sets, rows = np.arange(20_000).reshape(40, -1), []
+    sets = np.arange(20_000).reshape(40, -1)
+    rows = []
     for depth, kind in [(1, "stump"), (6, "tree of depth 6")]:
         learners = {
             f"one {kind}": vj.AdaBoost(1, max_depth=depth),
@@ -103,7 +107,9 @@ def bias_and_variance() -> None:
 
 
 def logistic() -> None:
-    (points, labels), test, margins = ring(300, 1), ring(5000, 2), np.linspace(-2, 3, 200)
+    points, labels = ring(300, 1)
+    test = ring(5000, 2)
+    margins = np.linspace(-2, 3, 200)
     learners = {"AdaBoost": vj.AdaBoost(100), "logistic regression": linear_model.LogisticRegression()}
 
     def draw(losses, *panels):
@@ -119,20 +125,19 @@ def logistic() -> None:
 
 
 def faces(data: Path) -> None:
-    rng, crops = np.random.default_rng(0), [resize(to_grey(path), (24, 24)) for path in face_crops(data)[0][:1000]]
+    rng = np.random.default_rng(0)
+    crops = [resize(to_grey(path), (24, 24)) for path in face_crops(data)[0][:1000]]
     for path in sorted((data / "backgrounds").rglob("*.jpg"))[:250]:
         photo = resize(to_grey(path), (120, 96))
         crops += [photo[y : y + 24, x : x + 24] for y, x in rng.integers(72, size=(4, 2))]
     pool = vj.haar_pool((24, 24), count=8000)
     model = vj.AdaBoost(5).fit(vj.haar_features(crops, pool), np.arange(len(crops)) < 1000)
-    section, mean = (
-        Section((24, 24), Trees.none()._replace(features=pool)),
-        np.mean(crops[:1000], axis=0).astype(np.uint8),
-    )
+    section = Section((24, 24), features=pool)
+    mean = np.mean(crops[:1000], axis=0).astype(np.uint8)
 
     def draw(*panels):
         for index, axes in enumerate(panels):
-            axes.imshow(drawn_feature(mean, section, model.stumps_["feature"][index])[..., ::-1])
+            axes.imshow(draw_feature(mean, section, model.stumps_["feature"][index])[..., ::-1])
             error, alpha = (model.record_[name][index] for name in ("error", "alpha"))
             axes.set(title=f"round {index + 1}\nε = {error:.3f}, α = {alpha:.2f}", xticks=[], yticks=[])
 
@@ -140,13 +145,11 @@ def faces(data: Path) -> None:
 
 
 def speed(path: Path) -> None:
-    small, large, rows = (
-        read_numbers(path)[:2],
-        datasets.make_classification(60000, 50, n_informative=20, random_state=0),
-        [],
-    )
+    small = read_number_table(path)[:2]
+    large = datasets.make_classification(60000, 50, n_informative=20, random_state=0)
+    rows = []
     for title, (table, labels), count, (training, test) in [
-        ("diabetes, 300 stumps", small, 300, split_rows(small[1], 0)),
+        ("diabetes, 300 stumps", small, 300, stratified_split(small[1], 0)),
         ("50,000 x 50, 100 stumps", large, 100, (slice(50_000), slice(50_000, None))),
     ]:
         learners = {

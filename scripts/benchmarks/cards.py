@@ -38,7 +38,9 @@ def changed(crops: list[np.ndarray]) -> dict[str, list[np.ndarray]]:
 
 def large_photos(data: Path) -> None:
     """Collages of the street scenes of `cars`, which are busy and have no faces, each with one face of 40 pixels."""
-    rows, detector, rng = [], vj.Detector(), np.random.default_rng(0)
+    rows = []
+    detector = vj.Detector()
+    rng = np.random.default_rng(0)
     streets = [to_grey(path) for path in sorted((data / "cars/TestImages").iterdir())]
     for name, (across, down) in {"0.3 megapixels": (2, 2), "2 megapixels": (5, 5), "12 megapixels": (12, 13)}.items():
         false = hits = 0
@@ -47,7 +49,8 @@ def large_photos(data: Path) -> None:
             photo = np.block([cells[row * across : (row + 1) * across] for row in range(down)])
             photo[:80, :80] = resize(to_grey(astronaut(), "rgb")[15:215, 125:325], (80, 80))
             on_face = (detector.detect(photo).corners < 80).all(axis=1)
-            false, hits = false + (~on_face).sum(), hits + on_face.any()
+            false = false + (~on_face).sum()
+            hits = hits + on_face.any()
         rows.append([name, false, f"{hits} of 10"])
     publish("large photos", ["ten pictures of", "false boxes", "40-pixel face found"], rows)
 

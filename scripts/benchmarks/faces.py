@@ -40,7 +40,8 @@ def fddb(data: Path, folder: Path) -> None:
     detectors = {f"`{model}`": ours(model) for model in MODELS}
     detectors["`face-classic`, run by OpenCV"] = theirs(folder / "exported.xml")
     detectors |= {name: theirs(data / "opencv/stock" / file) for name, file in STOCK.items()}
-    paths, seconds = photos(data / "fddb"), dict.fromkeys(detectors, 0.0)
+    paths = photos(data / "fddb")
+    seconds = dict.fromkeys(detectors, 0.0)
     rows = {name: [["image", "x", "y", "width", "height", "score"]] for name in detectors}
     for detect in detectors.values():
         detect(to_grey(paths[0]))
@@ -101,7 +102,8 @@ def mit_cmu(data: Path) -> None:
 
 
 def threads(data: Path) -> None:
-    picture, rows = collage(data, 1920, 1080), []
+    picture = collage(data, 1920, 1080)
+    rows = []
     for model in MODELS:
         one, two = (vj.Detector(model, threads=count) for count in (1, 2))
         times = race(lambda: one.detect(picture), lambda: two.detect(picture), seconds=6)  # noqa: B023

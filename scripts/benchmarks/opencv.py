@@ -25,11 +25,14 @@ SHAPES = [
 def sameness(paths: list[Path], data: Path) -> None:
     """The cascades take turns through the images, so that each image is scanned by about three."""
     cv2.setNumThreads(-1)
-    images, totals, gap = photos(data / "mit-cmu"), collections.Counter(), 0.0
+    images = photos(data / "mit-cmu")
+    totals = collections.Counter()
+    gap = 0.0
     for number, path in enumerate(paths):
         pair = vj.CascadeClassifier(path), cv2.CascadeClassifier(str(path))
         for index in range(12 * number, 12 * number + 12):
-            image, (factor, *sizes) = SHAPES[index % 5](to_grey(images[index % len(images)])), SETTINGS[index % 4]
+            image = SHAPES[index % 5](to_grey(images[index % len(images)]))
+            factor, *sizes = SETTINGS[index % 4]
             for kind, least in [("windows", 0), ("grouped boxes and their counts", 3)]:
                 results = (own.detectMultiScale2(image, factor, least, 0, *sizes) for own in pair)
                 ours, theirs = (collections.Counter(map(tuple, np.column_stack(own).tolist())) for own in results)
@@ -47,14 +50,17 @@ def sameness(paths: list[Path], data: Path) -> None:
 
 def speed(paths: list[Path], data: Path) -> None:
     small = [to_grey(path) for path in photos(data / "fddb")[::200]]
-    large, region = [collage(data, 4000, 3000)], np.ascontiguousarray(small[0][100:164, 100:164])
+    large = [collage(data, 4000, 3000)]
+    region = np.ascontiguousarray(small[0][100:164, 100:164])
 
     def scan(classifier, images):
         return [classifier.detectMultiScale(image) for image in images]
 
-    rows, ratios = [], []
+    rows = []
+    ratios = []
     for path in paths:
-        pair, own = (cv2.CascadeClassifier(str(path)), vj.CascadeClassifier(path)), []
+        pair = (cv2.CascadeClassifier(str(path)), vj.CascadeClassifier(path))
+        own = []
         scan(pair[1], large)
         for threads, images in [(1, small), (2, small), (1, large), (2, large), (1, [region])]:
             cv2.setNumThreads(threads)

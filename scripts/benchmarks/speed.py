@@ -50,7 +50,10 @@ def compared(title: str, ours, peer: str = "", theirs=None) -> list[str]:
 def functions(data: Path, inputs: dict[str, np.ndarray], folder: Path) -> None:
     cv2.setNumThreads(-1)
     xml = str(data / "opencv/stock/haarcascade_frontalface_default.xml")
-    peer, vga, rng, cascade = cv2.CascadeClassifier(xml), inputs["VGA"], np.random.default_rng(0), vj.load()
+    peer = cv2.CascadeClassifier(xml)
+    vga = inputs["VGA"]
+    rng = np.random.default_rng(0)
+    cascade = vj.load()
     rows = [
         compared(
             f"`detect`, {name}",
@@ -60,17 +63,20 @@ def functions(data: Path, inputs: dict[str, np.ndarray], folder: Path) -> None:
         )
         for name, picture in inputs.items()
     ]
-    crops, pool = vga[:, :24].reshape(20, 24, 24), vj.haar_pool((24, 24), ["two-x"])
+    crops = vga[:, :24].reshape(20, 24, 24)
+    pool = vj.haar_pool((24, 24), ["two-x"])
     boxes = np.hstack([rng.integers(0, 900, (5000, 2)), np.full((5000, 2), 40)]).astype(np.int32)
     places = rng.uniform(20, 200, (100_000, 4))
     truth = GroundTruth(np.arange(30_000) // 3, places[:30_000], np.zeros((30_000, 6)), np.zeros(30_000, bool), BOXES)
-    images, scores = rng.integers(10_000, size=100_000), rng.random(100_000)
+    images = rng.integers(10_000, size=100_000)
+    scores = rng.random(100_000)
 
     def slow_features():
         return [feature.haar_like_feature(transform.integral_image(crop), 0, 0, 24, 24, "type-2-x") for crop in crops]
 
     for name in ("VGA", "12 MP"):
-        path, picture = folder / f"{name.replace(' ', '')}.jpg", inputs[name]
+        path = folder / f"{name.replace(' ', '')}.jpg"
+        picture = inputs[name]
         rows.append(
             compared(
                 f"`read_image`, {name}",

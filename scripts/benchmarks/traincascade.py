@@ -22,12 +22,14 @@ def run(data: Path) -> None:
     if not shutil.which("opencv_traincascade"):
         print("opencv_traincascade is not on the PATH, so that comparison is left as it is.")
         return
-    (learned, validation), backgrounds = face_crops(data), sorted((data / "backgrounds").absolute().rglob("*.jpg"))
+    learned, validation = face_crops(data)
+    backgrounds = sorted((data / "backgrounds").absolute().rglob("*.jpg"))
     faces, tested = (
         np.array([resize(to_grey(path), (24, 24)) for path in own[:2000]]) for own in (learned, validation)
     )
     with tempfile.TemporaryDirectory() as name:
-        folder, samples = Path(name), b"".join(b"\0" + face.astype("<i2").tobytes() for face in faces)
+        folder = Path(name)
+        samples = b"".join(b"\0" + face.astype("<i2").tobytes() for face in faces)
         (folder / "faces.vec").write_bytes(struct.pack("<iii", len(faces), 24 * 24, 0) + samples)
         (folder / "bg.txt").write_text("".join(f"{path}\n" for index, path in enumerate(backgrounds) if index % 7))
         words = "train --positives faces.vec --negatives bg.txt --output vj.xml --stages 5 --threads 2"

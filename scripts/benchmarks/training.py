@@ -16,12 +16,15 @@ from public_sets import face_crops
 
 def car_rate(model: Path, folder: Path) -> float:
     """At 5 false positives, by UIUC's rule: centre and width are within a quarter of a car of the label's."""
-    detector, outcomes, cars = vj.Detector(model, threshold=0), [], 0
+    detector = vj.Detector(model, threshold=0)
+    outcomes = []
+    cars = 0
     for number, listed in re.findall(r"(\d+):(.*)", (folder / "trueLocations.txt").read_text()):
         places = [
             complex(int(left) + 50, (int(top) + 20) / 0.4) for top, left in re.findall(r"\((.*?),(.*?)\)", listed)
         ]
-        cars, found = cars + len(places), detector.detect(next(folder.glob(f"TestImages/test-{number}.*")))
+        cars = cars + len(places)
+        found = detector.detect(next(folder.glob(f"TestImages/test-{number}.*")))
         for (x, y, width, height), score in zip(found, found.scores, strict=True):
             centre = complex(x + width / 2, (y + height / 2) / 0.4)
             near = [place for place in places if np.hypot(abs(centre - place), width - 100) < 25][:1]
@@ -32,7 +35,8 @@ def car_rate(model: Path, folder: Path) -> float:
 
 
 def run(data: Path) -> None:
-    cars, rows = sorted((data / "cars/cars").iterdir()), []
+    cars = sorted((data / "cars/cars").iterdir())
+    rows = []
     vj.train(cars[:20], data / "cars/not-cars", stages=11, progress=False)  # compiles
     with tempfile.TemporaryDirectory() as folder:
         for own in (cars, cars[::11]):
@@ -43,7 +47,9 @@ def run(data: Path) -> None:
             rows.append([len(own), f"{car_rate(model, data / 'cars'):.1%}", duration(seconds), f"{peak:.0f} MB"])
     publish("cars", ["cars to learn from", "test cars found at 5 false positives", "time", "memory"], rows)
 
-    faces, backgrounds, rows = face_crops(data)[0], sorted((data / "backgrounds").rglob("*.jpg")), []
+    faces = face_crops(data)[0]
+    backgrounds = sorted((data / "backgrounds").rglob("*.jpg"))
+    rows = []
     for count, step in [(300, 10), (3000, 10), (300, 1)]:
         started = time.perf_counter()
         vj.train(faces[:count], backgrounds[::step], progress=False)

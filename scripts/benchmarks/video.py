@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 import vj
-from vj.detection.non_maximum_suppression import overlaps
+from vj.detection.box_overlap import pairwise_iou
 from vj.files.video.frames import Frame
 from vj.files.video.live import Live
 from vj.files.video.reading import Video
@@ -44,20 +44,28 @@ def david(data: Path, frames: list[np.ndarray]) -> None:
         ("each frame alone", map(vj.detect, frames)),
         ("tracked", (own for _, own in vj.track(frames))),
     ]:
-        results, places, false, ids = list(results), [], 0, set()
+        results = list(results)
+        places = []
+        false = 0
+        ids = set()
         for number, (x, y, width, height) in labels.items():
-            corners, centre = results[number].corners, (x + width / 2, y + height / 2)
+            corners = results[number].corners
+            centre = (x + width / 2, y + height / 2)
             holds = ((corners[:, :2] <= centre) & (centre <= corners[:, 2:])).all(axis=1)
             box = results[number].boxes[holds][0] if holds.any() else np.full(4, np.nan)
             places.append([*(box[:2] + box[2:] / 2), *box[2:]])
-            false, ids = false + (len(holds) > holds.any()), ids | set(results[number].ids[holds].tolist())
-        boxed, jitter = np.isfinite(places).mean(), np.nanmean(np.abs(np.diff(places, 2, axis=0)))
+            false = false + (len(holds) > holds.any())
+            ids = ids | set(results[number].ids[holds].tolist())
+        boxed = np.isfinite(places).mean()
+        jitter = np.nanmean(np.abs(np.diff(places, 2, axis=0)))
         rows.append([name, f"{boxed:.1%}", f"{false / len(labels):.1%}", len(ids) if rows else "", f"{jitter:.2f} px"])
     publish("david", ["", "frames with the face boxed", "with a false box", "ids", "jitter"], rows)
 
 
 def cost(data: Path, frames: list[np.ndarray]) -> None:
-    room, detector, rows = cv2.merge([collage(data, 1280, 720)[::-1]] * 3), vj.Detector(threads=1), []
+    room = cv2.merge([collage(data, 1280, 720)[::-1]] * 3)
+    detector = vj.Detector(threads=1)
+    rows = []
     near = [cv2.resize(frame, (1280, 960))[120:840] for frame in frames[300:420]]
     busy = [np.vstack([room[:480], np.hstack([frame, room[480:, 320:]])]) for frame in frames[300:420]]
     for name, own in [("a large face, plain walls", near), ("a small face, a busy scene", busy)]:
@@ -72,11 +80,13 @@ def cost(data: Path, frames: list[np.ndarray]) -> None:
             for number, pixels in enumerate(frames[:480]):
                 write(Frame(number, number / 120, 1 / 120, pixels))
         with Live(path) as live:
-            started, ends = time.perf_counter(), []
+            started = time.perf_counter()
+            ends = []
             for frame in live:
                 detector.detect(room)
                 ends.append((time.perf_counter() - started, frame.time))
-    work, delay = np.median(np.diff(ends, axis=0)[:, 0]), -np.diff(ends).ravel()
+    work = np.median(np.diff(ends, axis=0)[:, 0])
+    delay = -np.diff(ends).ravel()
     peaks = [process(count, code=ENDLESS)[1] for count in (1000, 50_000)]
     rows = [
         ["a new face shows in its frame number, at the latest", max(waits)],
@@ -126,13 +136,14 @@ def files(data: Path, frames: list[np.ndarray]) -> None:
 
 def hiding(data: Path) -> None:
     """The faces that the default model finds in FDDB's photos, before and after it has its own boxes covered."""
-    detector, pictures = vj.Detector(), [vj.read_image(each.path) for each in read_labels(data / "fddb").images]
+    detector = vj.Detector()
+    pictures = [vj.read_image(each.path) for each in read_labels(data / "fddb").images]
     found = list(detector.detect_many(pictures))
     rows = []
     for style in STYLES:
         again = detector.detect_many(vj.hide(*pair, style) for pair in zip(pictures, found, strict=True))
         left = sum(
-            int((overlaps(before.boxes, after.boxes).max(axis=1, initial=0) > 0.3).sum())
+            int((pairwise_iou(before.boxes, after.boxes).max(axis=1, initial=0) > 0.3).sum())
             for before, after in zip(found, again, strict=True)
         )
         rows.append([f"`{style}`", f"{sum(map(len, found)):,}", left])
@@ -140,7 +151,8 @@ def hiding(data: Path) -> None:
 
 
 def batches(data: Path) -> None:
-    paths, rows = photos(data / "fddb"), []
+    paths = photos(data / "fddb")
+    rows = []
     for count, threads in [(1000, 2), (10_000, 2), (10_000, 1)]:
         with tempfile.TemporaryDirectory() as folder:
             for index in range(count):

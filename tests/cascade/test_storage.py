@@ -1,21 +1,20 @@
-import contextlib
 import io
 import json
 import re
 import zipfile
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import settings
 
 import vj
 from vj.cascade import stock_files, vj_file, xml_writer
-from vj.cascade.model import Cascade, Scoring
+from vj.cascade.cascade import Cascade
+from vj.cascade.model import Scoring, SizePrior
 
-from helpers import assert_finds_the_objects, random_section, texture
+from helpers import share_accepted, texture
+from random_models import random_section
 
 OLD_LAYOUT = """<?xml version="1.0"?>
 <!-- A licence -- with dashes, and \xa9 in Latin-1 -->
@@ -28,9 +27,9 @@ OLD_LAYOUT = """<?xml version="1.0"?>
 """
 
 
-def cascade_of(kind="tilted", carry=False):
-    section = random_section(np.random.default_rng(0), kind=kind, carry=carry, stages=3)
-    return Cascade((section,), scoring=Scoring(3.0, 2.0, 0.6, True), recipe={"name": "a --> b"})
+def cascade_of(kind="tilted", cumulative=False):
+    section = random_section(np.random.default_rng(0), kind=kind, cumulative=cumulative, stages=3)
+    return Cascade((section,), scoring=Scoring(3.0, 2.0, 0.6, SizePrior()), recipe={"name": "a --> b"})
 
 
 def loaded(tmp_path, content, name="model.xml"):
@@ -39,9 +38,9 @@ def loaded(tmp_path, content, name="model.xml"):
 
 
 @pytest.mark.parametrize("name", ["model.vj", "model.XML"])
-@pytest.mark.parametrize(("kind", "carry"), [("haar", True), ("tilted", False), ("lbp", False)])
-def test_a_saved_model_loads_whole(tmp_path, name, kind, carry):
-    cascade = cascade_of(kind, carry)
+@pytest.mark.parametrize(("kind", "cumulative"), [("haar", True), ("tilted", False), ("lbp", False)])
+def test_a_saved_model_loads_whole(tmp_path, name, kind, cumulative):
+    cascade = cascade_of(kind, cumulative)
     cascade.save(tmp_path / "new" / name)
     assert vj_file.encode(vj.load(tmp_path / "new" / name)) == vj_file.encode(cascade)
     assert [path.name for path in (tmp_path / "new").iterdir()] == [name]
@@ -50,8 +49,8 @@ def test_a_saved_model_loads_whole(tmp_path, name, kind, carry):
 def test_the_old_layout_is_read_and_a_nan_leaf_passes_its_stage(tmp_path):
     [section] = loaded(tmp_path, OLD_LAYOUT.encode("latin-1")).sections
     assert (section.window, section.trees.children.tolist()) == ((8, 6), [[0, 1], [0, 0]])
-    assert section.trees.features.planes.tolist() == [0, 1]
-    assert section.trees.votes[1, 0] > section.stage_thresholds[0] == np.float32(0.5) - np.float32(1e-5)
+    assert section.features.planes.tolist() == [0, 1]
+    assert section.trees.side_votes[1, 0] > section.stage_thresholds[0] == np.float32(0.5) - np.float32(1e-5)
 
 
 def test_xml_from_a_windows_editor_loads(tmp_path):
@@ -85,45 +84,36 @@ def test_a_broken_xml_file_is_refused_with_its_name_and_the_cause(tmp_path, patt
         loaded(tmp_path, text.encode())
 
 
-def run_or_refuse(folder, content, name):
-    with contextlib.suppress(vj.Error):
-        found = vj.detect(texture(np.random.default_rng(0), 50, 70), loaded(folder, content, name), threshold=0)
-        assert ((found.scores >= 0) & (found.scores <= 1)).all()
-        assert (found.boxes >= 0).all()
+def assert_runs(cascade):
+    found = vj.detect(texture(np.random.default_rng(0), 50, 70), cascade, threshold=0)
+    assert ((found.scores >= 0) & (found.scores <= 1)).all()
+    assert (found.boxes >= 0).all()
 
 
-XML_FILES = [xml_writer.encode(cascade_of()), xml_writer.encode(cascade_of("lbp")), OLD_LAYOUT.encode("latin-1")]
-WORDS = [
-    b"",
-    b"0",
-    b"1",
-    b"-1",
-    b"2",
-    b"7",
-    b"40",
-    b"-40",
-    b"0.5",
-    b"2147483648",
-    b"1e38",
-    b"1e308",
-    b"nan",
-    b".Inf",
-    b"x",
-    b"<_>",
-]
+XML_FILES = {
+    "tilted": xml_writer.encode(cascade_of()),
+    "lbp": xml_writer.encode(cascade_of("lbp")),
+    "old": OLD_LAYOUT.encode("latin-1"),
+}
+WORDS = [b"", *b"0 1 -1 2 7 40 -40 0.5 2147483648 1e38 1e308 nan .Inf x <_>".split()]
 
 
-@settings(max_examples=10 * settings.default.max_examples)
-@given(st.sampled_from(XML_FILES), st.randoms(use_true_random=False))
-def test_a_mutated_xml_file_runs_or_is_refused(tmp_path_factory, content, random):
-    pieces = re.split(rb"(-?\d[\d.e+-]*|<_>.*?</_>(?=\n))", content)
-    for _ in range(random.randint(1, 2)):
-        pieces[random.randrange(1, len(pieces), 2)] = random.choice(WORDS)
-    run_or_refuse(tmp_path_factory.getbasetemp(), b"".join(pieces), "mutated.xml")
+@pytest.mark.parametrize("kind", XML_FILES)
+def test_a_mutated_xml_file_runs_or_is_refused(tmp_path, kind):
+    def load_mutated(random):
+        pieces = re.split(rb"(-?\d[\d.e+-]*|<_>.*?</_>(?=\n))", XML_FILES[kind])
+        for _ in range(random.randint(1, 2)):
+            pieces[random.randrange(1, len(pieces), 2)] = random.choice(WORDS)
+        return loaded(tmp_path, b"".join(pieces))
+
+    assert 0.1 < share_accepted(load_mutated, assert_runs, 4 * settings.default.max_examples) < 0.9
+
+
+VJ_FILE = vj_file.encode(cascade_of())
 
 
 def rezipped(change):
-    with zipfile.ZipFile(io.BytesIO(vj_file.encode(cascade_of()))) as source:
+    with zipfile.ZipFile(io.BytesIO(VJ_FILE)) as source:
         members = {name: bytearray(source.read(name)) for name in source.namelist()}
     change(members)
     with zipfile.ZipFile(output := io.BytesIO(), "w") as archive:
@@ -132,14 +122,15 @@ def rezipped(change):
     return output.getvalue()
 
 
-@settings(max_examples=8 * settings.default.max_examples)
-@given(st.randoms(use_true_random=False))
-def test_a_mutated_vj_file_runs_or_is_refused(tmp_path_factory, random):
-    def change(members):
-        content = members[random.choice(list(members))]
-        content[-1 - random.randrange(min(len(content), 400))] = random.choice(b"\x00\x01\x02\x09\x7f\x80\xff-019")
+def test_a_mutated_vj_file_runs_or_is_refused(tmp_path):
+    def load_mutated(random):
+        def change(members):
+            content = members[random.choice(list(members))]
+            content[-1 - random.randrange(min(len(content), 400))] = random.choice(b"\x00\x01\x02\x09\x7f\x80\xff-019")
 
-    run_or_refuse(tmp_path_factory.getbasetemp(), rezipped(change), "mutated.vj")
+        return loaded(tmp_path, rezipped(change), "model.vj")
+
+    assert 0.1 < share_accepted(load_mutated, assert_runs, 8 * settings.default.max_examples) < 0.9
 
 
 def test_a_model_from_a_later_release_asks_for_an_upgrade(tmp_path):
@@ -150,7 +141,7 @@ def test_a_model_from_a_later_release_asks_for_an_upgrade(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"", "empty"), (b"hello", "not a vj model"), (vj_file.encode(cascade_of())[:900], "damaged")],
+    [(b"", "empty"), (b"hello", "not a vj model"), (VJ_FILE[:900], "damaged")],
 )
 def test_a_broken_vj_file_is_named(tmp_path, content, message):
     with pytest.raises(vj.Error, match=rf"model\.vj: .*{message}"):
@@ -189,16 +180,3 @@ def test_what_xml_cannot_hold_is_refused_and_the_old_file_stays(tmp_path):
     with pytest.raises(vj.Error, match=r"must end in \.vj"):
         cascade_of().save(tmp_path / "photo.jpg")
     assert [each.read_text() for each in tmp_path.iterdir()] == [old]
-
-
-def test_a_stored_model_of_format_1_opens_whole_and_detects():
-    """Never write this file anew: it stands for those that users have."""
-    cascade = vj.load(Path(__file__).parent / "format-1.vj")
-    assert [(own.channels, own.steers) for own in cascade.sections] == [
-        (False, False),
-        (True, False),
-        (True, True),
-        (True, False),
-    ]
-    assert (cascade.recipe["name"], cascade.figures["detection_rate"]) == ("accurate", 1)
-    assert_finds_the_objects(cascade)

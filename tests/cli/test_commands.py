@@ -29,7 +29,8 @@ def test_all_formats_give_the_librarys_boxes_and_only_the_table_rounds_its_score
     table, rows, lines = (
         run("detect", "photos", "--threshold", 0, "--format", name)[1] for name in ("table", "csv", "jsonl")
     )
-    rows, lines = list(csv.reader(io.StringIO(rows))), [json.loads(line) for line in lines.splitlines()]
+    rows = list(csv.reader(io.StringIO(rows)))
+    lines = [json.loads(line) for line in lines.splitlines()]
     assert rows[:2] == [["image", "x", "y", "width", "height", "score"], [str(Path("photos/blank.png")), *[""] * 5]]
     assert lines[0]["detections"] == []
     assert [list(map(float, row[1:])) for row in rows[2:]] == expected
@@ -113,7 +114,8 @@ def test_no_message_has_a_password(run, capsys, words):
     try:
         status, *texts = run(*words.split())
     except SystemExit as stop:
-        status, texts = stop.code, capsys.readouterr()
+        status = stop.code
+        texts = capsys.readouterr()
     assert (status > 0, "127.0.0.1" in texts[1], "secret" in "".join(texts)) == (True, True, False)
 
 

@@ -44,7 +44,8 @@ def test_only_overwrite_replaces_a_picture_that_vj_did_not_write_and_then_a_seco
         shutil.copy("photos/blank.png", name)
     shutil.copy(film("clip.mp4", noise(3)), "holiday.mp4")
     Path("boxes.csv").write_text("image,x,y,width,height\nphotos/blank.png")
-    words, before = words.replace("SHAPES", str(shapes)).split(), contents()
+    words = words.replace("SHAPES", str(shapes)).split()
+    before = contents()
     status, out, err = run(*words)
     assert (status, out, "--overwrite" in err, contents()) == (1, "", True, before)
     assert run(*words, "--overwrite")[0] == 0

@@ -107,7 +107,8 @@ def test_the_window_ends_on_q_and_on_closing(stream, action):
             subprocess.run(["xdotool", "windowfocus", "--sync", number, "key", "q"], env=environment, check=True)
         else:  # what a window manager sends for a click on the cross
             screen = display.Display(name)
-            window, atom = screen.create_resource_object("window", int(number)), screen.intern_atom
+            window = screen.create_resource_object("window", int(number))
+            atom = screen.intern_atom
             data = 32, [atom("WM_DELETE_WINDOW"), X.CurrentTime, 0, 0, 0]
             window.send_event(protocol.event.ClientMessage(window=window, client_type=atom("WM_PROTOCOLS"), data=data))
             screen.sync()

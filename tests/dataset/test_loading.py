@@ -10,7 +10,7 @@ from vj.dataset import image_checks
 from vj.dataset.findings import Findings
 from vj.dataset.loading import load_dataset
 from vj.dataset.sources import list_images
-from vj.training.progress import Progress
+from vj.runtime.progress import Progress
 
 from helpers import PLACES, texture, write_vec
 
@@ -34,13 +34,14 @@ def crops(count, height=20, width=20, seed=0):
 
 def test_sources_of_every_kind_mix(shapes, scenes, tmp_path):
     (tmp_path / "bg.txt").write_text("\r\n".join(str(path) for path in (shapes / "photos").iterdir()))
-    colour, deep = np.stack([crops(3, seed=1)] * 3, -1), Image.fromarray(crops(1, 900, 900)[0].astype(np.uint16) * 257)
+    colour = np.stack([crops(3, seed=1)] * 3, -1)
+    deep = Image.fromarray(crops(1, 900, 900)[0].astype(np.uint16) * 257)
     vec = write_vec(tmp_path / "a.vec", crops(7, seed=2))
     dataset, _ = load(
         [shapes / "objects", scenes, vec, crops(5), colour, deep], [tmp_path / "bg.txt", shapes / "crops"]
     )
     assert sum(counts(dataset)) == 60 + 14 * len(PLACES) + 7 + 5 + 3 + 1
-    assert [sum(len(part.photos) for part in dataset), sum(part.crops for part in dataset)] == [12 + 14, 60]
+    assert [sum(len(part.photos) for part in dataset), sum(part.negative_crops for part in dataset)] == [12 + 14, 60]
 
 
 @pytest.mark.parametrize(("size", "window"), [((40, 100), (38, 15)), ((19, 19), (19, 19))])

@@ -25,7 +25,8 @@ def results(found):
 
 
 def test_results_stream_in_order_from_an_endless_source(files):
-    detector, taken = vj.Detector(threads=3), itertools.count()
+    detector = vj.Detector(threads=3)
+    taken = itertools.count()
     stream = detector.detect_many(files[next(taken) % 150] for _ in itertools.count())
     assert results(itertools.islice(stream, 40)) == results(map(detector.detect, files[:40]))
     assert next(taken) < 55
@@ -48,7 +49,8 @@ def test_a_process_pool_gives_the_same_boxes(files):
 
 
 def test_a_dask_cluster_loses_and_doubles_nothing_when_a_worker_is_killed(files, run):
-    detector, found = vj.Detector(), []
+    detector = vj.Detector()
+    found = []
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,

@@ -69,7 +69,8 @@ def test_any_number_of_threads_gives_the_same_boxes(grey, model):
 
 
 def test_one_detector_serves_many_threads(grey):
-    detector, images = vj.Detector(threshold=0), [grey[: 200 + 7 * index, index:] for index in range(40)]
+    detector = vj.Detector(threshold=0)
+    images = [grey[: 200 + 7 * index, index:] for index in range(40)]
     with ThreadPoolExecutor(8) as pool:
         assert all(map(same, pool.map(detector.detect, images), map(detector.detect, images)))
 
@@ -85,7 +86,8 @@ def test_a_detector_works_after_pickling_and_in_a_forked_process(grey):
 
 
 def test_paths_arrays_and_pil_images_give_the_same_boxes(astronaut, tmp_path):
-    path, rgb = tmp_path / "é 人.png", astronaut[..., ::-1]
+    path = tmp_path / "é 人.png"
+    rgb = astronaut[..., ::-1]
     Image.fromarray(rgb).save(path)
     expected = vj.detect(astronaut, threshold=0)
     for picture in [path, str(path), Image.open(path), vj.read_image(path)]:
@@ -148,7 +150,8 @@ def test_the_face_survives_every_coding_under_a_wrong_ending(astronaut, tmp_path
 @pytest.mark.parametrize("upright", [False, True])
 def test_a_very_long_picture_gives_each_tilted_face_once(grey, upright):
     head = cv2.warpAffine(grey[:256, 100:356], cv2.getRotationMatrix2D((128, 128), 40, 1), (256, 256))
-    strip, places = np.zeros((256, 33_000), np.uint8), [0, 896, 2170, 32_744]
+    strip = np.zeros((256, 33_000), np.uint8)
+    places = [0, 896, 2170, 32_744]
     for x in places:
         strip[:, x : x + 256] = np.rot90(head) if upright else head
     found = vj.detect(np.rot90(strip, -1) if upright else strip, angles=[40], min_size=60)

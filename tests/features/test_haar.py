@@ -5,10 +5,12 @@ from hypothesis import strategies as st
 from skimage import feature, transform
 
 import vj
+from vj import reference
 
-from helpers import raw_values, texture
+from helpers import texture
 
-sides, seeds = st.integers(3, 21), st.integers(0, 2**32)
+sides = st.integers(3, 21)
+seeds = st.integers(0, 2**32)
 
 
 @given(sides, sides, seeds)
@@ -33,8 +35,10 @@ def test_integral_image_does_not_overflow():
     ],
 )
 def test_families_and_values_are_those_of_scikit_image(family, theirs):
-    width, height = 11, 8
-    crop, pool = texture(np.random.default_rng(1), height, width), vj.haar_pool((width, height), [family])
+    width = 11
+    height = 8
+    crop = texture(np.random.default_rng(1), height, width)
+    pool = vj.haar_pool((width, height), [family])
     values = feature.haar_like_feature(vj.integral_image(crop), 0, 0, width, height, theirs)
     expected = {}
     for cells, value in zip(feature.haar_like_feature_coord(width, height, theirs)[0], values, strict=True):
@@ -55,22 +59,19 @@ def test_a_pool_holds_every_placement_once():
     cells = [(2, 1), (1, 2), (3, 1), (1, 3), (2, 2), (3, 3)]
     count = sum((10 - w) * (8 - h) for a, b in cells for w in range(a, 10, a) for h in range(b, 8, b))
     assert len(np.unique(pool.rects, axis=0)) == len(pool.rects) == count
-    assert pool.fit((9, 7))
+    assert pool.fit_into((9, 7))
 
 
 @given(sides, sides, st.integers(1, 40), seeds)
 def test_values_are_weighted_sums_over_area_and_deviation(width, height, count, seed):
     rng = np.random.default_rng(seed)
-    crops, pool = (
-        rng.integers(0, 256, (count, height, width), np.uint8),
-        vj.haar_pool((width, height), count=30, seed=rng),
-    )
-    raw = np.array([raw_values(crops, rects, 0) for rects in pool.rects]).T
-    assert (vj.haar_features(crops, pool, normalize=False) == raw).all()
-    scale = (crops[:, 1:-1, 1:-1].std(axis=(1, 2)) * (width - 2) * (height - 2))[:, None]
-    assert np.allclose(
-        vj.haar_features(crops, pool), np.divide(raw, scale, out=np.zeros(raw.shape), where=scale > 0), rtol=1e-5
-    )
+    crops = rng.integers(0, 256, (count, height, width), np.uint8)
+    pool = vj.haar_pool((width, height), count=30, seed=rng)
+    windows = reference.Windows(crops)
+    sums = np.column_stack([reference.weighted_sums(windows.integrals, rects) for rects in pool.rects])
+    values = np.column_stack([reference.feature_values(windows, rects) for rects in pool.rects])
+    assert (vj.haar_features(crops, pool, normalize=False) == sums).all()
+    assert (vj.haar_features(crops, pool) == values).all()
 
 
 def test_brightness_and_contrast_do_not_change_normalised_values():

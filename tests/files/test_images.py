@@ -45,7 +45,8 @@ def test_deep_files_give_the_same_pixels(picture, tmp_path, name, white):
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.jpg"])
 def test_the_exif_orientation_is_followed(picture, tmp_path, orientation, name):
-    p, exif = picture, Image.Exif()
+    p = picture
+    exif = Image.Exif()
     stored = [p, p[:, ::-1], p[::-1, ::-1], p[::-1], p.T, np.rot90(p), p[::-1, ::-1].T, np.rot90(p, -1)][
         orientation - 1
     ]

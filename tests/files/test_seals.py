@@ -21,7 +21,8 @@ pillow_heif.register_heif_opener()
 
 @pytest.mark.parametrize("ending", ["jpg", "png", "gif", "webp", "tif", "bmp", "ppm", "tga", "jp2", "avif", "heic"])
 def test_a_sealed_picture_still_reads_and_saving_it_again_breaks_the_seal(tmp_path, ending):
-    [pixels], path = noise(1), tmp_path / f"a.{ending}"
+    [pixels] = noise(1)
+    path = tmp_path / f"a.{ending}"
     write_pages(path, [Copy(pixels, {})], "some-label")
     assert seal_label(path) == "some-label"
     assert np.abs(vj.read_image(path).astype(int) - pixels).mean() < 8

@@ -1,20 +1,20 @@
-import contextlib
 import json
+import re
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import settings
 from PIL import Image
 
 import vj
 from vj.dataset.vec_files import read_vec
 from vj.labels.reading import read_labels
-from vj.tabular.table_files import read_numbers
+from vj.tabular.table_files import read_number_table
 
-from helpers import write_vec
+from helpers import share_accepted, write_vec
 
-NAME, CAT = "café 1.jpg", [20, 10, 40, 30]
+NAME = "café 1.jpg"
+CAT = [20, 10, 40, 30]
 VOC = """<annotation><filename>stale.jpg</filename><size><width>200</width><height>100</height></size>
 <object><name>cat</name><bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>40</ymax></bndbox></object>
 <object><name>dog</name><bndbox><xmin>90</xmin><ymin>10</ymin><xmax>99</xmax><ymax>40</ymax></bndbox></object>
@@ -83,35 +83,63 @@ def test_benchmarks_keep_their_ellipses_landmarks_and_invalid_marks(tmp_path):
 
 
 JUNK = [b"", b"-", b"1e999", b"nan", b"\n", b"\0", b"\xff", b'"', b",", b"[", b"null", b"<", b" 0 ", b"9" * 20, b":"]
-edits = st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 9), st.sampled_from(JUNK)), min_size=1, max_size=3)
 
 
-def mutate(path, changes):
+def mutate(path, random):
+    """Half of the files only get another digit, which most of them survive."""
     content = path.read_bytes()
-    for place, length, new in changes:
-        content = content[: int(place * len(content))] + new + content[int(place * len(content)) + length :]
+    if random.random() < 0.5 and (digits := [match.start() for match in re.finditer(rb"\d", content)]):
+        at = random.choice(digits)
+        path.write_bytes(content[:at] + b"%d" % random.randrange(10) + content[at + 1 :])
+        return path
+    for _ in range(random.randint(1, 3)):
+        start = random.randrange(len(content) + 1)
+        content = content[:start] + random.choice(JUNK) + content[start + random.randint(0, 9) :]
     path.write_bytes(content)
     return path
 
 
-@settings(max_examples=4 * settings.default.max_examples)
-@given(st.sampled_from([(kind, name) for kind in EXPORTS for name in EXPORTS[kind]]), edits)
-def test_damaged_labels_give_finite_boxes_or_an_error(tmp_path_factory, target, changes):
-    folder = export(tmp_path_factory.mktemp("export"), target[0])
-    for source in (mutate(folder / target[1], changes), folder):
-        with contextlib.suppress(vj.Error):
-            assert all(np.isfinite(image.boxes).all() for image in read_labels(source, "cat").images)
+@pytest.mark.parametrize("by_folder", [False, True])
+def test_damaged_labels_give_finite_boxes_or_an_error(tmp_path_factory, by_folder):
+    def read_mutated(random):
+        kind = random.choice(list(EXPORTS))
+        folder = export(tmp_path_factory.mktemp("export"), kind)
+        path = mutate(folder / random.choice(list(EXPORTS[kind])), random)
+        return read_labels(folder if by_folder else path, "cat")
+
+    def check(labels):
+        assert labels.images
+        assert all(np.isfinite(image.boxes).all() for image in labels.images)
+
+    assert 0.15 < share_accepted(read_mutated, check, 4 * settings.default.max_examples) < 0.9
 
 
-@given(edits)
-def test_a_damaged_vec_file_or_table_gives_values_or_an_error(tmp_path_factory, changes):
-    folder = tmp_path_factory.mktemp("vec")
-    with contextlib.suppress(vj.Error):
-        assert read_vec(mutate(write_vec(folder / "a.vec", np.ones((2, 4, 4))), changes)).ndim == 3
-    for text in ("a,b,label\n1,2.5,x\n3,4,y\n5,6,x\n", "+1 1:2 3:.5\n-1 2:1\n-1 1:4\n"):
-        (folder / "table").write_text(text)
-        with contextlib.suppress(vj.Error):
-            assert not np.isinf(read_numbers(mutate(folder / "table", changes)).values).any()
+def test_a_damaged_vec_file_gives_crops_or_an_error(tmp_path):
+    def read_mutated(random):
+        path = write_vec(tmp_path / "a.vec", np.ones((2, 4, 4)))
+        content = bytearray(path.read_bytes())
+        content[random.randrange(len(content))] = random.randrange(256)
+        path.write_bytes(content[: random.choice([len(content), random.randrange(len(content))])])
+        return read_vec(path, (4, 4))
+
+    def check(crops):
+        assert (crops.shape, crops.dtype) == ((2, 4, 4), np.uint8)
+        assert (crops != 1).sum() <= 1
+
+    assert 0.2 < share_accepted(read_mutated, check, 4 * settings.default.max_examples) < 0.8
+
+
+@pytest.mark.parametrize("text", ["a,b,label\n1,2.5,x\n3,4,y\n5,6,x\n", "+1 1:2 3:.5\n-1 2:1\n-1 1:4\n"])
+def test_a_damaged_table_gives_values_or_an_error(tmp_path, text):
+    def read_mutated(random):
+        (tmp_path / "table").write_text(text)
+        return read_number_table(mutate(tmp_path / "table", random))
+
+    def check(table):
+        assert not np.isinf(table.values).any()
+        assert table.values.shape == (len(table.labels), len(table.features))
+
+    assert 0.15 < share_accepted(read_mutated, check, 4 * settings.default.max_examples) < 0.9
 
 
 def test_label_studio_draws_on_the_upright_photo_though_it_writes_the_stored_size(tmp_path):

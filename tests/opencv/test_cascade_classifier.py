@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from skimage import data
 
 import vj
-from vj.cascade.model import Cascade
+from vj.cascade.cascade import Cascade
 
-from helpers import FACE, iou, random_section, texture
+from helpers import FACE, iou, texture
+from random_models import random_section
 
 LBP = data.lbp_frontal_face_cascade_filename()
 
@@ -46,8 +47,9 @@ def assert_as_opencv(ours, theirs, image, *options):
 def test_opencv_finds_the_same_boxes_with_any_exported_cascade(
     opencv4, tmp_path_factory, seed, kind, window, shape, factor, least, sizes
 ):
-    rng, path = np.random.default_rng(seed), tmp_path_factory.mktemp("xml") / "cascade.xml"
-    cascade = Cascade((random_section(rng, window, kind, carry=seed % 2 == 0, stages=9),))
+    rng = np.random.default_rng(seed)
+    path = tmp_path_factory.mktemp("xml") / "cascade.xml"
+    cascade = Cascade((random_section(rng, window, kind, cumulative=seed % 2 == 0, stages=9),))
     cascade.save(path)
     assert_as_opencv(
         vj.CascadeClassifier(cascade), opencv4.CascadeClassifier(path), texture(rng, *shape), factor, least, 0, *sizes
@@ -61,11 +63,18 @@ def test_opencv_passes_the_same_windows_with_face_classic(opencv4, astronaut, tm
     )
 
 
-def test_all_29_public_cascades_give_opencvs_boxes_and_survive_export(opencv4, public, astronaut, tmp_path):
+@pytest.fixture
+def public_cascades(public):
     paths = sorted((public / "opencv").glob("*/*cascade*.xml"))
-    group_photo = vj.read_image(public / "mit-cmu/newtest/addams-family.png")[100:421, 200:699]
     assert len(paths) == 29
-    for path in paths:
+    return paths
+
+
+def test_all_29_public_cascades_give_opencvs_boxes_and_survive_export(
+    opencv4, public, public_cascades, astronaut, tmp_path
+):
+    group_photo = vj.read_image(public / "mit-cmu/newtest/addams-family.png")[100:421, 200:699]
+    for path in public_cascades:
         ours, theirs = vj.CascadeClassifier(path), opencv4.CascadeClassifier(path)
         for question in ("getOriginalWindowSize", "getFeatureType", "isOldFormatCascade", "empty"):
             assert getattr(ours, question)() == getattr(theirs, question)()
@@ -75,15 +84,19 @@ def test_all_29_public_cascades_give_opencvs_boxes_and_survive_export(opencv4, p
         assert_as_opencv(ours, opencv4.CascadeClassifier(tmp_path / "copy.xml"), group_photo, 1.3, 0)
 
 
-def test_all_29_public_cascades_detect_as_three_neighbours_would(public, grey):
-    for path in sorted((public / "opencv").glob("*/*cascade*.xml")):
+def test_all_29_public_cascades_detect_as_three_neighbours_would(public_cascades, grey):
+    with_boxes = 0
+    for path in public_cascades:
         found = vj.detect(grey, path)
+        with_boxes += len(found) > 0
         assert sorted(found) == sorted(map(tuple, vj.CascadeClassifier(path).detectMultiScale(grey)))
         assert ((found.scores >= 0.5) & (found.scores < 1)).all()
+    assert with_boxes > 15
 
 
 def test_results_have_opencvs_types(grey):
-    classifier, blank = vj.CascadeClassifier(LBP), np.zeros((50, 50), np.uint8)
+    classifier = vj.CascadeClassifier(LBP)
+    blank = np.zeros((50, 50), np.uint8)
     boxes, stages, weights = classifier.detectMultiScale3(
         grey, minSize=(60, 60), flags=vj.CASCADE_SCALE_IMAGE, outputRejectLevels=True
     )

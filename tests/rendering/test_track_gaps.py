@@ -3,7 +3,9 @@ import pytest
 
 from vj.rendering.track_gaps import FrameBoxes, with_gaps_bridged
 
-LEFT, NEAR, RIGHT = [10, 10, 20, 20], [14, 12, 20, 20], [100, 10, 20, 20]
+LEFT = [10, 10, 20, 20]
+NEAR = [14, 12, 20, 20]
+RIGHT = [100, 10, 20, 20]
 
 
 def bridged(frames, rate=25):

@@ -13,16 +13,19 @@ from vj.runtime.vectors import LANES
 def _arithmetic(a, b, out):
     x, y = vectors.load(a, 1), vectors.load(b, 0)
     vectors.store(out, 0, vectors.where(x > y, x * 3 - y, (y >> 2) | 1))
-    vectors.store(out, LANES, vectors.running_sum(x) + vectors.last(y))
+    vectors.store(out, LANES, vectors.prefix_sum(x) + vectors.broadcast_last(y))
     vectors.store(out, 2 * LANES, vectors.to_ints(vectors.sqrt(vectors.to_floats(y)) * 10))
-    return vectors.bits(x > y)
+    return vectors.mask_to_bits(x > y)
 
 
 def test_operators_work_lane_by_lane():
     rng = np.random.default_rng(0)
-    a, b = rng.integers(-300, 300, LANES + 1).astype(np.int32), rng.integers(0, 256, LANES).astype(np.uint8)
+    a = rng.integers(-300, 300, LANES + 1).astype(np.int32)
+    b = rng.integers(0, 256, LANES).astype(np.uint8)
     out = np.zeros((3, LANES), np.int32)
-    mask, x, y = _arithmetic(a, b, out), a[1:], b.astype(np.int32)
+    mask = _arithmetic(a, b, out)
+    x = a[1:]
+    y = b.astype(np.int32)
     assert mask == ((x > y) << np.arange(LANES)).sum()
     assert out[0].tolist() == np.where(x > y, x * 3 - y, (y >> 2) | 1).tolist()
     assert out[1].tolist() == (np.cumsum(x) + y[-1]).tolist()
@@ -36,7 +39,8 @@ def _move(source, starts, out):
 
 
 def test_transpose_and_gather_take_words_from_the_listed_places():
-    source, out = np.arange(1000, dtype=np.int32), np.zeros((LANES + 1, LANES), np.int32)
+    source = np.arange(1000, dtype=np.int32)
+    out = np.zeros((LANES + 1, LANES), np.int32)
     starts = np.random.default_rng(0).integers(0, 900, LANES).astype(np.int32)
     _move(source, starts, out)
     assert (out[:LANES] == starts + 2 + np.arange(LANES)[:, None]).all()
@@ -44,7 +48,7 @@ def test_transpose_and_gather_take_words_from_the_listed_places():
 
 
 def test_bounds_checks_cover_the_last_lane():
-    read = njit(boundscheck=True)(lambda array, index: vectors.bits(vectors.load(array, index) > 0))
+    read = njit(boundscheck=True)(lambda array, index: vectors.mask_to_bits(vectors.load(array, index) > 0))
     assert read(np.ones(LANES + 1, np.int32), 1) == 2**LANES - 1
     with pytest.raises(IndexError):
         read(np.ones(LANES + 1, np.int32), 2)
@@ -57,15 +61,18 @@ def test_aligned_arrays_start_on_a_cache_line():
 @njit
 def _on_halves(pixels, picks, others, out):
     pairs = vectors.pick_pairs(pixels, 3, picks, 0)
-    vectors.store(out, 0, vectors.halves_excess(pairs, vectors.load(others, 0)))
-    vectors.store(out, LANES, vectors.halves_lesser(pairs, vectors.load(others, 0)))
-    return vectors.bits(vectors.mask_of(0b1101))
+    vectors.store(out, 0, vectors.halves_saturating_sub(pairs, vectors.load(others, 0)))
+    vectors.store(out, LANES, vectors.halves_min(pairs, vectors.load(others, 0)))
+    return vectors.mask_to_bits(vectors.bits_to_mask(0b1101))
 
 
 def test_halves_are_picked_and_compared_one_by_one():
-    rng, out = np.random.default_rng(0), np.zeros((2, 2 * LANES), np.uint16)
-    pixels, picks = rng.integers(0, 256, 99, np.uint8), rng.integers(0, 2 * LANES, 2 * LANES, np.uint8)
-    others, picked = rng.integers(0, 256, 2 * LANES, np.uint16), pixels[3 + picks].astype(int)
+    rng = np.random.default_rng(0)
+    out = np.zeros((2, 2 * LANES), np.uint16)
+    pixels = rng.integers(0, 256, 99, np.uint8)
+    picks = rng.integers(0, 2 * LANES, 2 * LANES, np.uint8)
+    others = rng.integers(0, 256, 2 * LANES, np.uint16)
+    picked = pixels[3 + picks].astype(int)
     assert _on_halves(pixels, picks, others.view(np.int32), out.view(np.int32)) == 0b1101
     assert out.tolist() == [np.maximum(picked - others, 0).tolist(), np.minimum(picked, others).tolist()]
 
@@ -73,8 +80,8 @@ def test_halves_are_picked_and_compared_one_by_one():
 def test_the_vector_operations_compile_for_64_bit_arm():
     @njit
     def others(floats, ints, counter):
-        vectors.prefetch(ints, vectors.lowest_bit(vectors.claim(counter)))
-        vectors.copy_32_bytes(ints, 0, ints, vectors.take(ints, 0)[3])
+        vectors.prefetch(ints, vectors.lowest_bit(vectors.fetch_and_increment(counter)))
+        vectors.copy_32_bytes(ints, 0, ints, vectors.load_tuple(ints, 0)[3])
         wide = vectors.to_doubles(vectors.load_as(ints, 0, np.uint16)) / vectors.to_doubles(vectors.full(2.0))
         vectors.store(floats, 0, vectors.to_floats(vectors.sqrt(wide)))
         return vectors.first_lane(vectors.load(floats, 0))
@@ -90,5 +97,6 @@ def test_the_vector_operations_compile_for_64_bit_arm():
     ]:
         compiled = njit(signature, _nrt=False)(function.py_func)  # as kernels are
         module = llvm.parse_assembly(compiled.inspect_llvm(signature))
-        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.triple = machine.triple
+        module.data_layout = str(machine.target_data)
         assert re.search(r"v\d+\.(4s|8h|2d)", machine.emit_assembly(module))

@@ -9,8 +9,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import vj
-from vj.tabular.quantile_binning import fit_columns
-from vj.tabular.table_files import read_numbers
+from vj.tabular.quantile_binning import fit_quantile_bins
+from vj.tabular.table_files import read_number_table
 
 seeds = st.integers(0, 2**32)
 
@@ -34,10 +34,13 @@ def test_it_works_in_a_pipeline_and_a_search():
 
 @given(seeds, st.integers(2, 4), st.sampled_from([60, 300]))
 def test_every_round_equals_a_brute_force_search(seed, classes, rows):
-    (table, labels), weights = noisy(seed, rows, classes), np.random.default_rng(seed).uniform(0.5, 2, rows)
-    model, is_class = vj.AdaBoost(12).fit(table, labels, weights), labels[:, None] == np.arange(classes)
+    table, labels = noisy(seed, rows, classes)
+    weights = np.random.default_rng(seed).uniform(0.5, 2, rows)
+    model = vj.AdaBoost(12).fit(table, labels, weights)
+    is_class = labels[:, None] == np.arange(classes)
     lefts = np.hstack([column[:, None] <= np.unique(column)[:-1] for column in table.T])
-    votes, shares = np.zeros((rows, classes)), weights / weights.sum()
+    votes = np.zeros((rows, classes))
+    shares = weights / weights.sum()
     for index, ((feature, threshold), guess) in enumerate(zip(model.stumps_, model.staged_predict(table), strict=True)):
         weighted = is_class * (weights := weights / weights.sum())[:, None]
         error = (1 - (lefts.T @ weighted).max(axis=1) - (~lefts.T @ weighted).max(axis=1)).min()
@@ -58,7 +61,8 @@ def test_every_round_equals_a_brute_force_search(seed, classes, rows):
 def test_the_training_error_is_under_its_chain_of_bounds(seed, depth, rows):
     table, labels = noisy(seed, rows)
     model = vj.AdaBoost(40, max_depth=depth).fit(table, labels)
-    record, losses = model.record_, [np.exp((1 - 2 * labels) * f).mean() for f in model.staged_decision_function(table)]
+    record = model.record_
+    losses = [np.exp((1 - 2 * labels) * f).mean() for f in model.staged_decision_function(table)]
     assert (record["training_error"] <= record["exponential_loss"]).all()
     assert record["exponential_loss"] == pytest.approx(losses)
     assert record["exponential_loss"] == pytest.approx(record["product_bound"], abs=1e-4)
@@ -85,10 +89,10 @@ def test_missing_values_go_to_the_better_side(missing_with):
 def test_a_bin_counts_the_edges_below_and_a_rare_value_keeps_its_own(seed, bins, features):
     table = np.random.default_rng(seed).normal(size=(400, features))
     table[:, 0] = np.arange(400) == 5
-    columns, _ = fit_columns(table, bins, False)
-    codes = np.hstack(columns.encode(table, np.arange(400)))[:, :features]
-    assert (codes == (table[..., None] > columns.edges).sum(axis=2)).all()
-    assert [len(set(column)) for column in codes.T] == [2] + [bins or 400] * (features - 1)
+    columns, _ = fit_quantile_bins(table, bins, False)
+    binned = np.hstack(columns.bin_rows(table, np.arange(400)))[:, :features]
+    assert (binned == (table[..., None] > columns.edges).sum(axis=2)).all()
+    assert [len(set(column)) for column in binned.T] == [2] + [bins or 400] * (features - 1)
 
 
 @pytest.mark.parametrize("algorithm", ["discrete", "real", "gentle"])
@@ -115,8 +119,9 @@ def test_bad_tables_are_named_by_row_and_column(table, labels, message):
 
 
 def test_letters_keep_improving_after_the_training_error_is_zero(public):
-    table, labels, *_ = read_numbers(public / "tables/letter-recognition.data")
+    table, labels, *_ = read_number_table(public / "tables/letter-recognition.data")
     model = vj.AdaBoost(150, max_depth=12).fit(table[:16000], labels[:16000])
-    scores, perfect = list(model.staged_score(table[16000:], labels[16000:])), model.record_["training_error"].argmin()
+    scores = list(model.staged_score(table[16000:], labels[16000:]))
+    perfect = model.record_["training_error"].argmin()
     assert model.record_["training_error"][perfect] == 0
     assert scores[-1] > max(scores[perfect], 0.96)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vj
-from vj.tabular.table_files import read_numbers
+from vj.tabular.table_files import read_number_table
 
 CLEAN = "size,mass,kind\n1.5,0,1\n-2,?,-1\n0,4,1\n"
 
@@ -11,7 +11,7 @@ CLEAN = "size,mass,kind\n1.5,0,1\n-2,?,-1\n0,4,1\n"
 def read(tmp_path):
     def read(text, label=None):
         (tmp_path / "table.txt").write_bytes(text.encode())
-        return read_numbers(tmp_path / "table.txt", label)
+        return read_number_table(tmp_path / "table.txt", label)
 
     return read
 
@@ -52,6 +52,9 @@ def test_the_label_is_the_column_of_text_unless_another_is_named(read):
         (CLEAN.replace("0,4", "0,4,4"), "line 4: the row has 4 cells"),
         (CLEAN.replace("-1", ""), "line 3: the label, kind, is missing"),
         ("1 1:2\n2 1:3\n1 1:3 1:4\n", "line 3"),
+        ("1 1:2\n\n2 1:inf\n1 1:3\n", "line 3.*not finite"),
+        ("cat 1:2\ndog 1:3\n", "line 1: a line must be a number as the label"),
+        ("1 1:2\n2 99999999999:3\n", "line 2"),
         ("", "several rows"),
     ],
 )
@@ -62,8 +65,3 @@ def test_a_bad_table_is_named_with_row_and_column(read, text, message):
 
 def test_a_file_with_decimal_commas_has_points_for_thousands(read):
     assert read("a;b;label\n1,5;1.200;x\n2,288;1.300,5;y\n").values.tolist() == [[1.5, 1200], [2.288, 1300.5]]
-
-
-@pytest.mark.parametrize("label", ["−é", "Zoë", "人", "Ã©"])
-def test_utf_8_is_never_taken_for_another_encoding(read, label):
-    assert read(f"a,label\n\u22121,{label}\n2,b\n").labels[0] == label

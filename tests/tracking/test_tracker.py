@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import vj
-from vj.tracking.motion import look_at, motion
+from vj.tracking.motion import estimate_motion, make_template
 
 from helpers import iou, moving_face, write_video
 
@@ -19,7 +19,7 @@ def ids(frames, **options):
 @given(st.floats(-30, 30), st.floats(-30, 30))
 def test_motion_is_found_to_a_fraction_of_a_pixel(grey, x, y):
     moved = cv2.warpAffine(grey, np.float32([[1, 0, x], [0, 1, y]]), (512, 512))
-    shift, likeness = motion(look_at(grey, np.array([175.0, 65, 100, 100])), moved)
+    shift, likeness = estimate_motion(make_template(grey, np.array([175.0, 65, 100, 100])), moved)
     assert shift == pytest.approx((x, y), abs=0.8)
     assert likeness > 0.8
 
@@ -38,13 +38,15 @@ def test_a_moving_face_keeps_its_id_and_its_box_through_a_short_miss(grey, tmp_p
 
 @pytest.mark.parametrize("start", range(6))
 def test_a_face_of_one_frame_never_shows_and_one_that_stays_shows_within_five(grey, start):
-    face, blank = np.pad(grey[:256:2, 100:356:2], ((300, 52), (400, 112))), np.zeros((480, 640), np.uint8)
+    face = np.pad(grey[:256:2, 100:356:2], ((300, 52), (400, 112)))
+    blank = np.zeros((480, 640), np.uint8)
     assert not any(ids([blank] * start + [face] + [blank] * 3 + [face] + [blank] * 3))
     assert ids([blank] * start + [face] * 5)[-1] == [0]
 
 
 def test_a_face_that_leaves_stops_showing_and_gets_its_id_back(grey):
-    face, other = moving_face(grey, 1) * 12, [np.ascontiguousarray(cv2.merge([grey[272:, :320]] * 3))] * 12
+    face = moving_face(grey, 1) * 12
+    other = [np.ascontiguousarray(cv2.merge([grey[272:, :320]] * 3))] * 12
     shown = ids(face + other + face)
     assert (shown[11], shown[15:24], shown[-1]) == ([0], [[]] * 9, [0])
 
@@ -64,7 +66,8 @@ def test_a_crowd_gets_distinct_ids_and_a_reused_buffer_or_a_new_size_does_no_har
 def test_the_box_of_a_still_face_in_noise_is_steadier_than_detection(grey):
     rng = np.random.default_rng(0)
     frames = [cv2.add(grey[:256, 100:356], rng.normal(0, 8, (256, 256)), dtype=cv2.CV_8U) for _ in range(40)]
-    plain, tracked = [vj.detect(frame).boxes[0] for frame in frames], [f.boxes[0] for _, f in vj.track(frames) if f]
+    plain = [vj.detect(frame).boxes[0] for frame in frames]
+    tracked = [f.boxes[0] for _, f in vj.track(frames) if f]
     assert np.abs(np.diff(tracked, axis=0)).mean() < np.abs(np.diff(plain, axis=0)).mean() / 2
 
 
@@ -75,7 +78,8 @@ def test_a_bad_source_is_named(source):
 
 
 def test_david_is_followed_under_one_id(public):
-    results, boxed = [faces for _, faces in vj.track(public / "video/david.webm")], []
+    results = [faces for _, faces in vj.track(public / "video/david.webm")]
+    boxed = []
     with open(public / "video/david.csv", newline="") as file:
         for row in csv.DictReader(file):
             faces = results[int(row["frame"])]

@@ -1,1 +1,1 @@
-"""AdaBoost over decision trees on binned values. It knows nothing of images."""
+"""AdaBoost over decision trees on binned values. It knows nothing of images. Start reading at `adaboost.py`."""

@@ -1,128 +1,164 @@
-"""The best split of a set of samples, from histograms of their bins."""
+"""The best split of a node, from the histograms of its samples; and the partition of the samples by it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.runtime.jit import inline, subkernel
-from vj.runtime.vectors import aligned, prefetch
+from vj.boosting.histograms import Rows, set_row
+from vj.runtime.jit import inline, non_literal, subkernel
+from vj.runtime.vectors import aligned
 
-# What a split minimises, summed over its two sides, which hold the weights p, q and so on of the classes.
-ERROR = 0  # all but the heaviest class: the weighted error
-NORMALISER = 1  # sqrt(p q), for two classes: half of AdaBoost's Z
-SQUARES = 2  # the squared error, or Gini's impurity
+# The criteria that a split can minimise, summed over its two sides. A side holds the class weights p, q and so on.
+WEIGHTED_ERROR = 0  # the weight of all but the heaviest class
+NORMALISER = 1  # sqrt(p q), for two classes: half of real AdaBoost's Z
+GINI = 2  # Gini's impurity, which is also the squared error
 
 TIE = 1e-12  # times a node's weight: costs that differ by less are equal, and the earlier split wins
 
-_AHEAD = 8  # rows between asking for one and needing it
-
-SPLIT = np.dtype([("cost", "f8"), ("weight", "f8"), ("feature", "i4"), ("cut", "i4")])  # cut: the last bin to go left
-
-
-class Rows(NamedTuple):
-    """The samples that a search looks at."""
-
-    indices: np.ndarray  # int32, ascending within a node
-    labels: np.ndarray  # int32
-    weights: np.ndarray  # float32 or float64, which the histograms follow
+# `feature` counts within its group, `threshold` is the highest bin that goes left, and `weight` is the node's.
+SPLIT = np.dtype([("cost", "f8"), ("weight", "f8"), ("feature", "i4"), ("threshold", "i4")])
 
 
-class Bench(NamedTuple):
-    """The memory that one thread searches in. The last axes run over a group's features."""
+class SplitWorkspace(NamedTuple):
+    """The memory in which one thread searches. The last axes run over the features of a group."""
 
-    histogram: np.ndarray  # (classes, levels, width)
-    sums: np.ndarray  # (2, classes, width): each class's weight in all, and left of the cut
-    sides: np.ndarray  # (5, width): the weight and the purity of either side, and the least cost
-    cuts: np.ndarray  # int32 (width,)
-    present: np.ndarray  # bool (classes,)
-
-
-def make_bench(classes: int, levels: int, width: int, dtype: type) -> Bench:
-    histogram, sums, sides = (aligned((*shape, width), dtype) for shape in [(classes, levels), (2, classes), (5,)])
-    return Bench(histogram, sums, sides, np.zeros(width, np.int32), np.ones(classes, bool))
+    histogram: np.ndarray  # (classes, bins, width)
+    totals: np.ndarray  # (classes, width): each class's weight
+    left_totals: np.ndarray  # (classes, width): the part of it that is left of the threshold
+    sides: np.ndarray  # (4, width): the left side's weight and purity, and the right side's
+    least_costs: np.ndarray  # (width,)
+    best_thresholds: np.ndarray  # int32 (width,)
+    present: np.ndarray  # bool (classes,): those that the node holds
 
 
-@subkernel
-def count(group: np.ndarray, rows: Rows, start: int, end: int, histogram: np.ndarray) -> None:
-    """Add the weights of some rows to the bins of a group's features."""
-    width, flat, cells = np.uintp(group.shape[1]), histogram.reshape(-1), np.uintp(histogram[0].size)
-    for row in range(start, end):
-        prefetch(group, np.int64(rows.indices[min(row + _AHEAD, end - 1)]) * group.shape[1])
-        bins, weight = group[np.uint32(rows.indices[row])], rows.weights[row]
-        own = flat[np.uintp(rows.labels[row]) * cells :]
-        for first in range(0, len(bins), 4):
-            for feature in range(4):
-                at = np.uintp(first + feature)
-                own[np.uintp(bins[at]) * width + at] += weight
+def make_split_workspace(classes: int, bins: int, width: int, dtype: type) -> SplitWorkspace:
+    return SplitWorkspace(
+        histogram=aligned((classes, bins, width), dtype),
+        totals=aligned((classes, width), dtype),
+        left_totals=aligned((classes, width), dtype),
+        sides=aligned((4, width), dtype),
+        least_costs=aligned(width, dtype),
+        best_thresholds=np.zeros(width, np.int32),
+        present=np.ones(classes, bool),
+    )
 
 
 @inline
-def _purity(criterion: int, purity: float, weight: float) -> float:
-    """Fold one more class into a side's measure."""
-    if criterion == ERROR:
-        return max(purity, weight)
-    return purity * weight if criterion == NORMALISER else purity + weight * weight
+def _add_class(criterion: int, purity: float, class_weight: float) -> float:
+    """A side's purity is the maximum, the product or the sum of squares of its class weights. Count one more in."""
+    if criterion == WEIGHTED_ERROR:
+        return max(purity, class_weight)
+    if criterion == NORMALISER:
+        return purity * class_weight
+    return purity + class_weight * class_weight
 
 
 @inline
-def _impurity(criterion: int, weight: float, purity: float) -> float:
-    if criterion == ERROR:
+def _cost(criterion: int, weight: float, purity: float) -> float:
+    if criterion == WEIGHTED_ERROR:
         return weight - purity
-    return np.sqrt(purity) if criterion == NORMALISER else weight - purity / weight
+    if criterion == NORMALISER:
+        return np.sqrt(purity)
+    return weight - purity / weight
 
 
 @inline
-def _scan(criterion: int, histogram: np.ndarray, bench: Bench, tie: np.float32) -> None:
-    """For each feature, the least cost and the cut that has it."""
-    width, sides, cuts = histogram.shape[2], bench.sides, bench.cuts
-    left, left_purity, right, right_purity, least = sides[0], sides[1], sides[2], sides[3], sides[4]
-    for level in range(histogram.shape[1] - 1):
+def _try_thresholds(criterion: int, histogram: np.ndarray, workspace: SplitWorkspace, tie: np.float32) -> None:
+    """Find each feature's least cost, and its threshold. The loops over features are kept simple, to be vectorised."""
+    classes, bins, width = histogram.shape
+    left, left_purity = workspace.sides[0], workspace.sides[1]
+    right, right_purity = workspace.sides[2], workspace.sides[3]
+    least_costs = workspace.least_costs
+    best_thresholds = workspace.best_thresholds
+    for threshold in range(bins - 1):
         for feature in range(width):
             left[feature] = right[feature] = 0
-            left_purity[feature] = right_purity[feature] = criterion == NORMALISER
-        for label in range(len(histogram)):
-            if bench.present[label]:
-                bins, total, running = histogram[label, level], bench.sums[0, label], bench.sums[1, label]
+            left_purity[feature] = right_purity[feature] = criterion == NORMALISER  # a product starts from 1
+        for label in range(classes):
+            if workspace.present[label]:
+                in_bin = histogram[label, threshold]
+                total = workspace.totals[label]
+                below = workspace.left_totals[label]
                 for feature in range(width):
-                    running[feature] += bins[feature]
+                    below[feature] += in_bin[feature]
                 for feature in range(width):
-                    left[feature] += running[feature]
-                    left_purity[feature] = _purity(criterion, left_purity[feature], running[feature])
+                    left[feature] += below[feature]
+                    left_purity[feature] = _add_class(criterion, left_purity[feature], below[feature])
                 for feature in range(width):
-                    right[feature] += total[feature] - running[feature]
-                    right_purity[feature] = _purity(criterion, right_purity[feature], total[feature] - running[feature])
+                    above = total[feature] - below[feature]
+                    right[feature] += above
+                    right_purity[feature] = _add_class(criterion, right_purity[feature], above)
         for feature in range(width):
-            cost = _impurity(criterion, left[feature], left_purity[feature])
-            cost += _impurity(criterion, right[feature], right_purity[feature])
-            better = (cost + tie < least[feature]) & (left[feature] > 0) & (right[feature] > 0)
-            least[feature] = cost if better else least[feature]
-            cuts[feature] = level if better else cuts[feature]
+            cost = _cost(criterion, left[feature], left_purity[feature])
+            cost += _cost(criterion, right[feature], right_purity[feature])
+            better = (cost + tie < least_costs[feature]) & (left[feature] > 0) & (right[feature] > 0)
+            least_costs[feature] = cost if better else least_costs[feature]
+            best_thresholds[feature] = threshold if better else best_thresholds[feature]
+
+
+@inline
+def _total_classes(histogram: np.ndarray, workspace: SplitWorkspace) -> float:
+    """Fill in `totals`, clear `left_totals`, and return the node's weight."""
+    classes, bins, width = histogram.shape
+    node_weight = 0.0
+    for label in range(classes):
+        if workspace.present[label]:
+            total = workspace.totals[label]
+            below = workspace.left_totals[label]
+            for feature in range(width):
+                total[feature] = below[feature] = 0
+            for index in range(bins):
+                in_bin = histogram[label, index]
+                for feature in range(width):
+                    total[feature] += in_bin[feature]
+            node_weight += total[0]
+    return node_weight
 
 
 @subkernel
-def best_split(criterion: int, histogram: np.ndarray, bench: Bench, splits: np.ndarray, slot: int) -> None:
-    """Fill in a `SPLIT` among the histogram's features. Its cost is infinite if none separates the rows."""
-    split, least = splits[slot], bench.sides[4]
-    split.cost, split.weight = np.inf, 0.0
-    for label in range(len(histogram)):
-        if bench.present[label]:
-            total, running = bench.sums[0, label], bench.sums[1, label]
-            for feature in range(len(total)):
-                total[feature] = running[feature] = 0
-            for level in range(histogram.shape[1]):
-                bins = histogram[label, level]
-                for feature in range(len(total)):
-                    total[feature] += bins[feature]
-            split.weight += total[0]
-    for feature in range(len(least)):
-        least[feature] = np.inf
+def find_best_split(
+    criterion: int, histogram: np.ndarray, workspace: SplitWorkspace, splits: np.ndarray, slot: int
+) -> None:
+    """Write the best `SPLIT` of the histogram's features to `splits[slot]`. If there is none, its cost is infinite."""
+    split = splits[slot]
+    split.cost = np.inf
+    split.weight = _total_classes(histogram, workspace)
+    least_costs = workspace.least_costs
+    for feature in range(len(least_costs)):
+        least_costs[feature] = np.inf
     tie = np.float32(TIE * split.weight)
-    if criterion == ERROR:  # each constant criterion gets a loop of its own
-        _scan(int(ERROR), histogram, bench, tie)
+    # With a constant, each criterion is compiled into a loop without branches.
+    if criterion == WEIGHTED_ERROR:
+        _try_thresholds(int(WEIGHTED_ERROR), histogram, workspace, tie)
     elif criterion == NORMALISER:
-        _scan(int(NORMALISER), histogram, bench, tie)
+        _try_thresholds(int(NORMALISER), histogram, workspace, tie)
     else:
-        _scan(int(SQUARES), histogram, bench, tie)
-    for feature in range(len(least)):
-        if least[feature] + tie < split.cost:
-            split.cost, split.feature, split.cut = least[feature], feature, bench.cuts[feature]
+        _try_thresholds(int(GINI), histogram, workspace, tie)
+    for feature in range(len(least_costs)):
+        if least_costs[feature] + tie < split.cost:
+            split.cost = least_costs[feature]
+            split.feature = feature
+            split.threshold = workspace.best_thresholds[feature]
+
+
+@subkernel
+def partition(group: np.ndarray, feature: int, threshold: int, rows: Rows, spare: Rows, span: range) -> tuple[int, int]:
+    """Bring the rows of `span` that go left to its front, in their order.
+
+    Returns where they end, and the lowest bin among those that go right. Each row is written to both sides, and only
+    one side's count moves on, because a branch would be mispredicted half of the time.
+    """
+    left_end = np.uintp(span.start)
+    right_count = np.uintp(0)
+    lowest_right = 1 << 30
+    for row in span:
+        index, label, weight = rows.indices[row], rows.labels[row], rows.weights[row]
+        value = group[np.uint32(index), np.uint32(feature)]
+        set_row(rows, left_end, index, label, weight)
+        set_row(spare, right_count, index, label, weight)
+        left_end += np.uintp(value <= threshold)
+        right_count += np.uintp(value > threshold)
+        lowest_right = min(lowest_right, value if value > threshold else lowest_right)
+    for row in range(np.intp(right_count)):
+        set_row(rows, left_end + np.uintp(row), spare.indices[row], spare.labels[row], spare.weights[row])
+    return non_literal(left_end), lowest_right

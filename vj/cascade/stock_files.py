@@ -15,7 +15,7 @@ from vj.runtime.atomic_writes import write_bytes
 ADVICE = "run `vj fetch-cascades` to take OpenCV's cascade files out of its version 4 wheel"
 
 _WHEEL = "opencv-python-headless>=4.5,<5"
-_LANDMARK = "haarcascade_frontalface_default.xml"
+_MARKER = "haarcascade_frontalface_default.xml"  # a folder that has this file has them all
 
 
 def _cache() -> Path:
@@ -27,23 +27,14 @@ def find_folder() -> Path | None:
     prefixes = sys.prefix, Path(sys.prefix, "Library"), "/usr", "/usr/local", "/opt/homebrew"
     installed = (Path(prefix, below, "haarcascades") for prefix in prefixes for below in ("share/opencv4", "etc"))
     folders = Path(cv2.__file__).parent / "data", _cache(), *installed
-    return next((folder for folder in folders if (folder / _LANDMARK).is_file()), None)
+    return next((folder for folder in folders if (folder / _MARKER).is_file()), None)
 
 
 def fetch() -> Path:
     """Download OpenCV 4's wheel with pip, without installing it, and copy its cascade files into the user's cache."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            sys.executable,
-            "-m",
-            "pip",
-            "download",
-            "--no-deps",
-            "--only-binary=:all:",
-            "--dest",
-            folder,
-            _WHEEL,
-        ]
+        options = "--no-deps", "--only-binary=:all:", "--dest", folder
+        command = [sys.executable, "-m", "pip", "download", *options, _WHEEL]
         run = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if run.returncode:
             lines = run.stderr.strip().splitlines() or ["it gave no reason"]
@@ -51,8 +42,7 @@ def fetch() -> Path:
             raise Error(f"pip could not download {_WHEEL}: {reason}")
         with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
             names = [name for name in wheel.namelist() if name.startswith("cv2/data/") and name.endswith(".xml")]
-            for name in sorted(
-                names, key=lambda name: name.endswith(_LANDMARK)
-            ):  # the landmark last: it marks a whole set
+            names.sort(key=lambda name: name.endswith(_MARKER))  # it goes last, in case the copying is interrupted
+            for name in names:
                 write_bytes(_cache() / Path(name).name, wheel.read(name))
     return _cache()

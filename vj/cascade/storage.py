@@ -1,11 +1,11 @@
-"""Loading and saving models, by name or by path."""
+"""Reading and writing model files: finding a model by its name, and choosing between `.vj` and XML."""
 
 import os
 from pathlib import Path
 
 from vj.cascade import stock_files, vj_file, xml_reader, xml_writer
-from vj.cascade.checks import check
-from vj.cascade.model import Cascade
+from vj.cascade.checks import check_model
+from vj.cascade.model import Model
 from vj.errors import Error
 from vj.files.overwrite_checks import check_same_kind
 from vj.files.paths import PathLike, read_bytes
@@ -39,18 +39,15 @@ def _locate(model: PathLike) -> PathLike:
     return model
 
 
-def load(model: PathLike = DEFAULT_MODEL) -> Cascade:
-    """A bundled model by its name, a `.vj` file, or an XML file of OpenCV's. Its stock files need no folder.
-
-    >>> load("face-classic").window
-    (24, 24)
-    """
+def read_model(model: PathLike) -> Model:
     content = read_bytes(_locate(model), LARGEST_FILE)
     is_xml = not content.startswith(b"PK") and (b"<" in content[:64] or means_xml(model))
     try:
-        return check(xml_reader.decode(content) if is_xml else vj_file.decode(content))
+        decoded = xml_reader.decode(content) if is_xml else vj_file.decode(content)
+        check_model(decoded)
     except Error as error:
         raise Error(f"{model}: {error}") from error
+    return decoded
 
 
 def means_xml(path: PathLike) -> bool:
@@ -59,23 +56,24 @@ def means_xml(path: PathLike) -> bool:
 
 def _is_model(path: PathLike) -> bool:
     try:
-        load(Path(path))
+        read_model(Path(path))
     except Error:
         return False
     return True
 
 
-def check_output(path: PathLike) -> None:
+def check_model_output(path: PathLike) -> None:
     """Fail if a model could not be saved there, or would replace anything but a model."""
     if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in (".vj", ".xml"):
         raise Error(f"{path}: a model's file name must end in .vj, or in .xml for OpenCV's format")
     check_same_kind(path, "model", _is_model)
 
 
-def save(cascade: Cascade, path: PathLike) -> None:
-    check_output(path)
+def write_model(model: Model, path: PathLike) -> None:
+    check_model_output(path)
     try:
-        content = (xml_writer if means_xml(path) else vj_file).encode(check(cascade))
+        check_model(model)
+        content = xml_writer.encode(model) if means_xml(path) else vj_file.encode(model)
     except Error as error:
         raise Error(f"{path}: {error}") from error
     write_bytes(path, content)

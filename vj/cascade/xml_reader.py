@@ -12,8 +12,12 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from vj.cascade.model import Cascade, Scoring, Search, Section, Trees
+from vj.boosting.trees import Trees
+from vj.cascade.format_1 import model_from_keys
+from vj.cascade.model import Model, Scoring, Search
+from vj.cascade.sections import Role, Section
 from vj.errors import Error, cause
+from vj.features.feature_types import FeatureType
 from vj.features.integral_images import GREY, TILTED
 from vj.features.rectangles import Features
 
@@ -23,7 +27,8 @@ NOTE = "vj "  # starts a comment with what XML has no place for: a model's searc
 
 # Under OpenCV's rules a box's strength is its count of windows, plus less than one to break ties.
 # A score of one half then stands for four windows, as `minNeighbors=3` asks.
-_SEARCH, _SCORING = Search("opencv", scale_factor=1.1, border=0.0), Scoring(midpoint=4.0)
+_SCORING = Scoring(midpoint=4.0)
+_SEARCH = Search("opencv", scale_factor=1.1, border=0.0)
 
 
 class _Feature(NamedTuple):
@@ -32,6 +37,8 @@ class _Feature(NamedTuple):
 
 
 class _Node(NamedTuple):
+    """What the file says of one node, until all are gathered into arrays."""
+
     feature: _Feature
     threshold: float
     subset: list[float]
@@ -81,17 +88,18 @@ def _haar_feature(element: Element) -> _Feature:
     if not 1 <= len(rects) <= 3:
         raise Error(f"a feature has {len(rects)} rectangles in place of 1 to 3")
     tilted = element.find("tilted") is not None and _number(element, "tilted")
-    return _Feature(rects + [[0.0] * 5] * (3 - len(rects)), TILTED if tilted else GREY)
+    unused = [[0.0] * 5] * (3 - len(rects))
+    return _Feature(rects + unused, TILTED if tilted else GREY)
 
 
 def _pattern_feature(element: Element) -> _Feature:
     return _Feature([[*_numbers(_child(element, "rect"), 4), 1], [0] * 5, [0] * 5], GREY)
 
 
-def _tree(element: Element, features: list[_Feature], patterns: bool) -> Iterator[_Node]:
+def _tree(element: Element, features: list[_Feature], is_lbp: bool) -> Iterator[_Node]:
     """A node is left, right, feature, then a threshold or a subset. A child of 0 or less is minus a leaf's index."""
     numbers, leaves = _numbers(_child(element, "internalNodes")), _numbers(_child(element, "leafValues"))
-    width = 11 if patterns else 4
+    width = 11 if is_lbp else 4
     nodes, rest = divmod(len(numbers), width)
     if rest or len(leaves) != nodes + 1:
         raise Error(f"a tree has {len(numbers)} numbers for its nodes, and {len(leaves)} leaves")
@@ -99,7 +107,7 @@ def _tree(element: Element, features: list[_Feature], patterns: bool) -> Iterato
         left, right, feature, *test = numbers[node * width : (node + 1) * width]
         children = [_link(side, node, nodes) if side > 0 else 0 for side in (left, right)]
         votes = [0 if side > 0 else leaves[_index(-side, len(leaves), "leaf")] for side in (left, right)]
-        threshold, subset = (0.0, test) if patterns else (test[0], [])
+        threshold, subset = (0.0, test) if is_lbp else (test[0], [])
         yield _Node(features[_index(feature, len(features), "feature")], threshold, subset, children, votes)
 
 
@@ -107,7 +115,8 @@ def _stages(root: Element) -> Iterator[_Stage]:
     kind = (_child(root, "featureType").text or "").strip().strip('"')
     if kind not in ("HAAR", "LBP"):
         raise Error(f"its features are {kind or 'unnamed'}; only HAAR and LBP cascades can be run, as in OpenCV 4")
-    features = [(_pattern_feature if kind == "LBP" else _haar_feature)(each) for each in _child(root, "features")]
+    read_feature = _pattern_feature if kind == "LBP" else _haar_feature
+    features = [read_feature(element) for element in _child(root, "features")]
     for stage in _child(root, "stages"):
         trees = [list(_tree(tree, features, kind == "LBP")) for tree in _child(stage, "weakClassifiers")]
         yield _number(stage, "stageThreshold"), trees
@@ -139,48 +148,55 @@ def _without_nans(stage: _Stage) -> _Stage:
     threshold, trees = stage
     if not math.isnan(sum(sum(node.votes) for tree in trees for node in tree)):
         return stage
-    lowest = sum(min([0.0] + [vote for node in tree for vote in node.votes if vote < 0]) for tree in trees)
+    lowest_sum = sum(min((vote for node in tree for vote in node.votes if vote < 0), default=0.0) for tree in trees)
+    passing_vote = max(threshold - lowest_sum, 0) + 1
     for node in itertools.chain(*trees):
-        node.votes[:] = [max(threshold - lowest, 0) + 1 if math.isnan(vote) else vote for vote in node.votes]
+        node.votes[:] = [passing_vote if math.isnan(vote) else vote for vote in node.votes]
     return threshold, trees
+
+
+def _without_repeats(stages: list[_Stage]) -> list[_Stage] | None:
+    """If each stage starts with all trees of the one before, as in the files that vj writes: only its new trees."""
+    shortened = stages[:1]
+    for (_, earlier), (threshold, later) in itertools.pairwise(stages):
+        if len(later) <= len(earlier) or later[: len(earlier)] != earlier:
+            return None
+        shortened.append((threshold, later[len(earlier) :]))
+    return shortened if len(stages) > 1 else None
 
 
 def _section(window: list[float], stages: list[_Stage]) -> Section:
     stages = [_without_nans(stage) for stage in stages]
-    pairs = list(itertools.pairwise(stages))
-    carry = bool(pairs) and all(
-        len(later) > len(earlier) and later[: len(earlier)] == earlier for (_, earlier), (_, later) in pairs
-    )
-    if carry:  # each stage repeats the one before, whose sum need not be worked out again
-        stages = [stages[0], *((threshold, later[len(earlier) :]) for (_, earlier), (threshold, later) in pairs)]
+    shortened = _without_repeats(stages)
+    stages = shortened or stages
     trees = [tree for _, trees in stages for tree in trees]
     nodes = [node for tree in trees for node in tree]
     if not nodes:
         raise Error("the cascade has no stages")
     features, thresholds, subsets, children, votes = zip(*nodes, strict=True)
     rects, planes = zip(*features, strict=True)
-    with np.errstate(over="ignore"):  # what overflows is refused later, as not finite
-        arrays = Trees(
-            Features(_integers(rects, "rectangles and their weights"), np.array(planes, np.int32)),
-            np.array(thresholds, np.float32),
-            _integers(subsets, "subsets"),
-            np.array(children, np.int32),
-            np.array(votes, np.float32),
-            np.array([len(tree) for tree in trees], np.int32),
-        )
-        stage_thresholds = np.array([threshold for threshold, _ in stages], np.float32) - THRESHOLD_SLACK
     width, height = _integers(window, "the window's sides").tolist()
-    return Section(
-        (width, height),
-        arrays,
-        np.array([len(trees) for _, trees in stages], np.int32),
-        stage_thresholds,
-        carry,
-        CONTRAST_FLOOR,
-    )
+    with np.errstate(over="ignore"):  # what overflows is refused later, as not finite
+        return Section(
+            (width, height),
+            FeatureType.LBP if subsets[0] else FeatureType.HAAR,
+            Role.CLASSIFIER,
+            Features(_integers(rects, "rectangles and their weights"), np.array(planes, np.int32)),
+            Trees.binary(
+                np.array(thresholds, np.float32),
+                np.array(children, np.int32),
+                np.array(votes, np.float32),
+                np.array([len(tree) for tree in trees], np.int32),
+            ),
+            subsets=_integers(subsets, "subsets").reshape(-1, 8),
+            stage_sizes=np.array([len(trees) for _, trees in stages], np.int32),
+            stage_thresholds=np.array([threshold for threshold, _ in stages], np.float32) - THRESHOLD_SLACK,
+            cumulative=shortened is not None,
+            contrast_floor=CONTRAST_FLOOR,
+        )
 
 
-def decode(content: bytes) -> Cascade:
+def decode(content: bytes) -> Model:
     # Licence comments often hold "--" or stray bytes, which OpenCV lets pass and an XML parser does not.
     text = re.sub(rb"(?s)<!--.*?(?:-->|\Z)", b"", content.removeprefix(codecs.BOM_UTF8)).lstrip()
     try:
@@ -195,8 +211,8 @@ def decode(content: bytes) -> Cascade:
     else:
         section = _section([_number(root, "width"), _number(root, "height")], list(_stages(root)))
     if not (note := re.search(rb"(?s)\A.{0,64}?<!--%b(.*?)-->" % NOTE.encode(), content)):
-        return Cascade((section,), _SEARCH, _SCORING, {"name": "imported"})
+        return Model((section,), _SEARCH, _SCORING, recipe={"name": "imported"})
     try:
-        return Cascade.described((section,), json.loads(note[1]))
+        return model_from_keys((section,), json.loads(note[1]))
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise Error(f"the comment that vj wrote at its top is damaged ({cause(error)}); delete it") from error

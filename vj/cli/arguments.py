@@ -165,7 +165,7 @@ def _add_boost(parser: argparse.ArgumentParser) -> None:
     add("--rounds", dest="n_estimators", type=int, metavar="N", help="default: 300")
     add("--variant", dest="algorithm", choices=["discrete", "real", "gentle"], help="default: discrete")
     add("--depth", dest="max_depth", type=int, metavar="N", help="of the trees (default: 1, for stumps)")
-    add("--splits", type=int, metavar="N", help="how many times to hold back a random fifth (default: 1)")
+    add("--splits", type=int, metavar="N", help="how many times to test on a random fifth (default: 1)")
     add("--seed", type=int, metavar="N", help="of the first split (default: 0)")
     add("--compare", action="store_true", help="add an SVM, logistic regression, bagging and a random forest")
     _add_threads(parser)

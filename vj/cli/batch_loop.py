@@ -15,7 +15,7 @@ from PIL import Image
 
 from vj.detection.detections import Detections
 from vj.detection.detector import Detector
-from vj.detection.pixel_aspect import find_in_frame, unsqueezed
+from vj.detection.pixel_aspect import detect_in_frame, with_square_pixels
 from vj.errors import Error, cause
 from vj.files.images.decoding import read_pages
 from vj.files.images.reading import grey_of, to_grey
@@ -24,7 +24,8 @@ from vj.files.inputs import Input
 from vj.files.output_names import Crops, copy_targets, crop_targets, named_like_crops
 from vj.files.overwrite_checks import check_pictures
 from vj.files.video.frames import Frame
-from vj.rendering.drawing import cut_out, draw
+from vj.rendering.cropping import crop_box
+from vj.rendering.drawing import draw
 from vj.runtime.progress import progress_bar
 from vj.runtime.threads import ordered_map
 from vj.tracking.tracker import Tracker
@@ -40,7 +41,7 @@ class FrameResult(NamedTuple):
     """The detections in an image, in one of its pages, or in a frame of a video."""
 
     source: Input
-    found: Detections
+    detections: Detections
     size: tuple[int, int]
     frame: int | None = None
     time: float | None = None
@@ -55,7 +56,7 @@ def plan_jobs(inputs: list[Input], draw: str | None, crops: str | None, overwrit
     in_the_way = named_like_crops(starts, [*names, *drawings]) if starts else []
     if clashes := set(in_the_way) & set(map(str, drawings)):
         raise Error(f"{min(clashes)}: a crop could overwrite this drawing; the crops need a folder of their own")
-    check_pictures([*drawings, *in_the_way, *(own.path(None, 0) for own in starts)], names, overwrite)
+    check_pictures([*drawings, *in_the_way, *(start.path(None, 0) for start in starts)], names, overwrite)
     columns = itertools.zip_longest(inputs, drawings, starts)
     return [Job(*row) for row in columns]
 
@@ -69,15 +70,19 @@ def failing_alone(name: str) -> Iterator[None]:
         raise Error(f"{name}: {cause(error)}") from error
 
 
-def _save_crops(crops: Crops, picture: Copy, found: Detections, frame: int | None, pixel_aspect: float = 1) -> None:
-    for box, number in zip(found.boxes, found.ids.tolist(), strict=True):
-        pixels = unsqueezed(cut_out(picture.pixels, box, 0), pixel_aspect)
+def _save_crops(
+    crops: Crops, picture: Copy, detections: Detections, frame: int | None, pixel_aspect: float = 1
+) -> None:
+    for box, number in zip(detections.boxes, detections.ids.tolist(), strict=True):
+        pixels = with_square_pixels(crop_box(picture.pixels, box), pixel_aspect)
         write_pages(crops.path(frame, number), [picture._replace(pixels=pixels)])
 
 
 def _image(detector: Detector, folder: Path, job: Job) -> list[FrameResult | Error]:
     """Relative paths start in `folder`, wherever this runs."""
-    path, results, drawn = folder / job.source.name, list[FrameResult | Error](), []
+    path = folder / job.source.name
+    results = list[FrameResult | Error]()
+    drawn = []
 
     def convert(image: Image.Image) -> tuple[np.ndarray, Copy | None]:
         copy = copy_of(image) if job.drawing or job.crops else None
@@ -89,12 +94,12 @@ def _image(detector: Detector, folder: Path, job: Job) -> list[FrameResult | Err
             if job.drawing and job.source.header:
                 check_copy_size(path, job.source.header)
             for number, time, (grey, copy) in read_pages(path, convert):
-                found = detector.detect(grey)
-                results.append(FrameResult(job.source, found, grey.shape[::-1], number, time))
+                detections = detector.detect(grey)
+                results.append(FrameResult(job.source, detections, grey.shape[::-1], number, time))
                 if copy and job.crops:
-                    _save_crops(Crops(folder / job.crops.start), copy, found, number)
+                    _save_crops(Crops(folder / job.crops.start), copy, detections, number)
                 if copy and job.drawing:
-                    drawn.append(copy._replace(pixels=draw(copy.pixels, found)))
+                    drawn.append(copy._replace(pixels=draw(copy.pixels, detections)))
             if job.drawing:
                 write_pages(folder / job.drawing, drawn)
     except Error as error:
@@ -113,14 +118,14 @@ def _video(detector: Detector, job: Job, track: bool) -> Iterator[FrameResult]:
         find = Tracker(detector) if track else detector.with_options(threads=1).detect
 
         def scan(frame: Frame) -> tuple[Frame, Detections]:
-            return frame, find_in_frame(find, frame)
+            return frame, detect_in_frame(find, frame)
 
-        for frame, found in ordered_map(scan, video, 1 if track else detector.threads):
-            yield FrameResult(job.source, found, frame.pixels.shape[1::-1], frame.number, frame.time, frame.pixels)
+        for frame, detections in ordered_map(scan, video, 1 if track else detector.threads):
+            yield FrameResult(job.source, detections, frame.pixels.shape[1::-1], frame.number, frame.time, frame.pixels)
             if job.crops:
-                _save_crops(job.crops, Copy(frame.pixels, {}), found, frame.number, frame.pixel_aspect)
+                _save_crops(job.crops, Copy(frame.pixels, {}), detections, frame.number, frame.pixel_aspect)
             if write:
-                write(frame._replace(pixels=draw(frame.pixels, found, track)))
+                write(frame._replace(pixels=draw(frame.pixels, detections, track)))
             bar.update()
 
 

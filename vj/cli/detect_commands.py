@@ -1,4 +1,4 @@
-"""The commands that detect. Each returns the exit status."""
+"""`vj detect`, `vj webcam` and `vj demo`. Each returns the exit status."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 
 from vj.cli.batch_loop import FrameResult, detect_files, plan_jobs
-from vj.cli.main import complain, counted, tell
+from vj.cli.messages import complain, counted, tell
 from vj.cli.printing import Printer, Writer
 from vj.dataset.sample_photos import sample_photo
 from vj.detection.detector import Detector
@@ -61,8 +61,9 @@ def detect(
 ) -> int:  # fmt: skip
     if output is not None and format != "yolo":
         raise Error("--output is the folder for --format yolo; the other formats are printed, so save them with > FILE")
-    detector, yolo_folder = Detector(**options), _YOLO_FOLDER if output is None else output
-    outputs: dict[str, Callable[[str], bool]] = {own: is_sealed for own in (draw, crops) if own is not None}
+    detector = Detector(**options)
+    yolo_folder = _YOLO_FOLDER if output is None else output
+    outputs: dict[str, Callable[[str], bool]] = {name: is_sealed for name in (draw, crops) if name is not None}
     if format in ("coco", "yolo"):
         from vj.cli import exporting  # the label formats take a while to import
         from vj.labels.formats.yolo_export import was_written_here
@@ -107,10 +108,12 @@ def webcam(
     if draw is not None:
         check_format(draw, video=True)
         check_pictures([draw], [device], overwrite)
-    problem, live = window and why_no_window(), Live(device, size)
+    problem = window and why_no_window()
+    live = Live(device, size)
     if problem:
         tell(f"No window, because {problem}. Printing the detections; --draw FILE records, and Ctrl-C stops.")
-    window, source = window and not problem, Input(live.name, "", is_video=True)
+    window = window and not problem
+    source = Input(live.name, "", is_video=True)
     printer = Printer(format or "table", [live.name], "angles" in options, True) if format or not window else None
     with contextlib.closing(watch(live, detector, track, window, None if draw is None else Path(draw))) as frames:
         for frame, found in frames:

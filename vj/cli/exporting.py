@@ -8,9 +8,9 @@ from vj.cascade.storage import BUNDLED
 from vj.cli.batch_loop import FrameResult
 from vj.errors import printable
 from vj.files.inputs import Input
+from vj.labels.annotations import frame_name
 from vj.labels.formats.coco import CocoDocument
 from vj.labels.formats.yolo_export import YoloFolder
-from vj.labels.input_matching import frame_name
 
 
 def _class_name(model: str) -> str:
@@ -22,13 +22,15 @@ class CocoPrinter:
     """Prints one document at the end."""
 
     def __init__(self, model: str, tracked: bool) -> None:
-        self._document, self._tracked = CocoDocument(_class_name(model)), tracked
+        self._document = CocoDocument(_class_name(model))
+        self._tracked = tracked
 
     def add(self, result: FrameResult) -> None:
-        name, found = Path(result.source.name).as_posix(), result.found
+        name = Path(result.source.name).as_posix()
+        detections = result.detections
         name = name if result.frame is None else f"{frame_name(name, result.frame)}.jpg"
-        tracks = found.ids if self._tracked and result.source.is_video else None
-        self._document.add(name, result.size, found.boxes, found.scores, tracks)
+        tracks = detections.ids if self._tracked and result.source.is_video else None
+        self._document.add(name, result.size, detections.boxes, detections.scores, tracks)
 
     def close(self) -> None:
         json.dump(self._document.content, sys.stdout)
@@ -37,10 +39,11 @@ class CocoPrinter:
 
 class YoloSaver:
     def __init__(self, model: str, folder: str, inputs: list[Input], overwrite: bool) -> None:
-        self._name, self._folder = folder, YoloFolder(folder, inputs, _class_name(model), overwrite)
+        self._name = folder
+        self._folder = YoloFolder(folder, inputs, _class_name(model), overwrite)
 
     def add(self, result: FrameResult) -> None:
-        self._folder.add(result.source, result.frame, result.size, result.found.boxes, result.pixels)
+        self._folder.add(result.source, result.frame, result.size, result.detections.boxes, result.pixels)
 
     def close(self) -> None:
         self._folder.close()

@@ -13,7 +13,7 @@ from PIL import Image
 
 from vj.cli.batch_loop import failing_alone
 from vj.cli.detect_commands import find_inputs
-from vj.cli.main import complain, counted, tell
+from vj.cli.messages import complain, counted, tell
 from vj.errors import Error, printable
 from vj.files.images.decoding import orientation_of, read_pages
 from vj.files.images.pixels import has_alpha
@@ -63,7 +63,9 @@ def _check_folder_is_empty(folder: str, jobs: list[_Job]) -> None:
 
 
 def _hide_image(job: _Job) -> None:
-    name, header, pages = job.source.name, job.source.header, list[Copy]()
+    name = job.source.name
+    header = job.source.header
+    pages = list[Copy]()
     if header:
         check_copy_size(name, header)
 
@@ -86,7 +88,8 @@ def _hide_video(job: _Job) -> None:
     with Video(job.source.name) as video, contextlib.ExitStack() as stack:
         write = stack.enter_context(recording(job.target, video.rate, video, job.label))
         bar = stack.enter_context(progress_bar(video.name, video.expected_frames, "frames"))
-        count, rate = 0, max(float(video.rate), peak_rate(video.name))
+        count = 0
+        rate = max(float(video.rate), peak_rate(video.name))
         try:
             for frame in video:
                 if not frame.number:
@@ -109,7 +112,8 @@ def _hide_video(job: _Job) -> None:
 def _hide(job: _Job) -> Error | None:
     try:
         with failing_alone(job.source.name):
-            (_hide_video if job.source.is_video else _hide_image)(job)
+            hide_file = _hide_video if job.source.is_video else _hide_image
+            hide_file(job)
     except Error as error:
         return error
     return None
@@ -117,10 +121,10 @@ def _hide(job: _Job) -> Error | None:
 
 def _not_listed(source: Input, boxes: str, unmatched: dict[str, str]) -> Error:
     """`unmatched` has the list's names that stand for no input, without their folders, and why."""
-    own = Path(source.name)
+    path = Path(source.name)
     if not os.path.exists(source.name):
         return Error(f"{source.name}: No such file or directory")
-    if why := unmatched.get(own.name) or unmatched.get(own.stem):
+    if why := unmatched.get(path.name) or unmatched.get(path.stem):
         hint = f"the list has that name, but {why}"
     elif unmatched:
         hint = "see whether the list has it under another name"
@@ -142,10 +146,11 @@ def hide(
     labels = read_label_files(boxes, class_name, names)
     annotations, unmatched = assign(labels, sources)
     reasons = {Path(name.replace("\\", "/")).name: why for name, why in unmatched.items()}
-    jobs, unlisted = [], []
+    jobs = []
+    unlisted = []
     for source, target in zip(sources, copy_targets(sources, output), strict=True):
-        if own := annotations.get(identity(source.name)):
-            jobs.append(_Job(source, target, ListedBoxes(source, own), style))
+        if listed := annotations.get(identity(source.name)):
+            jobs.append(_Job(source, target, ListedBoxes(source, listed), style))
         else:
             unlisted.append(_not_listed(source, boxes, reasons))
     if not names_a_file(output):
@@ -153,7 +158,7 @@ def hide(
     check_pictures([job.target for job in jobs], names, overwrite, covering=True)
 
     count = sum(bool(annotation.box) for annotation in labels.annotations)
-    tell(f"Read {counted(count, 'box', 'boxes')} from {boxes}, as {labels.format}.")
+    tell(f"Read {counted(count, 'box', 'boxes')} from {boxes}, as {labels.format.name}.")
     if unmatched:
         tell(f"Passed over {counted(len(unmatched), 'name')} in it, for no input: {', '.join(list(unmatched)[:3])}")
     for error in unlisted:

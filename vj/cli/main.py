@@ -10,22 +10,11 @@ import warnings
 from typing import Any
 
 from vj.cli.arguments import parse
-from vj.errors import Error, cause, printable, without_secrets
+from vj.cli.messages import complain, tell
+from vj.errors import Error, cause
 from vj.runtime.atomic_writes import Terminated, abandon_drafts, stoppable
 
 _SIGNALLED = 128  # plus the signal's number: the exit status by which shells report a signal
-
-
-def tell(text: str) -> None:
-    print(printable(without_secrets(text)), file=sys.stderr)
-
-
-def complain(problem: object) -> None:
-    tell(f"vj: {problem}")
-
-
-def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def _run(module: str, command: str, **options: Any) -> int:
@@ -35,7 +24,8 @@ def _run(module: str, command: str, **options: Any) -> int:
     from vj.runtime.jit import on_first_compile
 
     with on_first_compile(lambda: tell("Compiling for this processor; later runs start at once.")):
-        return int(getattr(importlib.import_module(f"vj.cli.{module}"), command.replace("-", "_"))(**options))
+        run_command = getattr(importlib.import_module(f"vj.cli.{module}"), command.replace("-", "_"))
+        return int(run_command(**options))
 
 
 def _status(options: dict[str, Any]) -> int:

@@ -1,4 +1,4 @@
-"""The commands that make and convert models. Each returns the exit status."""
+"""`vj train`, `vj convert` and `vj fetch-cascades`. Each returns the exit status."""
 
 from typing import Any
 

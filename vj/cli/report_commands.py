@@ -1,4 +1,4 @@
-"""The commands that report. Each returns the exit status."""
+"""`vj evaluate`, `vj inspect` and `vj boost`. Each returns the exit status."""
 
 import json
 from pathlib import Path
@@ -6,13 +6,15 @@ from typing import Any
 
 import vj
 from vj.cascade.storage import DEFAULT_MODEL
-from vj.cli.main import tell
+from vj.cli.messages import tell
 from vj.dataset.sample_photos import sample_photo
+from vj.evaluation.scan_effort import measure_effort
 from vj.files.images.reading import to_grey
 from vj.files.images.writing import read_visible, write_image
 from vj.files.output_names import check_format
 from vj.files.overwrite_checks import check_pictures
-from vj.reports import model_summary
+from vj.reports.model_pictures import effort_heat_map, model_pictures
+from vj.reports.model_summary import effort_summary, model_summary
 from vj.reports.pages import as_text, check_page, save_page
 
 
@@ -33,7 +35,8 @@ def evaluate(format: str = "table", models: list[str] | None = None, report: str
 def inspect(
     model: str, overwrite: bool, image: str | None = None, draw: str | None = None, report: str | None = None
 ) -> int:
-    cascade, photo = vj.load(model), image or sample_photo("astronaut.png")
+    cascade = vj.load(model)
+    photo = image or sample_photo("astronaut.png")
     if image is not None and draw is None and report is None:
         draw = f"{Path(image).stem}-effort.png"
     if report is not None:
@@ -41,23 +44,24 @@ def inspect(
     if draw is not None:
         check_format(draw, video=False)
         check_pictures([draw], [model, photo], overwrite)
-    parts = list(model_summary.summary(model, cascade))
+    items = list(model_summary(model, cascade))
     if draw is not None or report is not None:
-        spent = model_summary.effort(cascade, to_grey(read_visible(photo)))
-        parts += spent.summary(image or "a sample photo")
+        effort = measure_effort(cascade, to_grey(read_visible(photo)))
+        items += effort_summary(effort, image or "a sample photo")
         if draw is not None:
-            write_image(draw, spent.picture)
+            write_image(draw, effort_heat_map(effort))
             tell(f"Saved the picture as {draw}")
         if report is not None:
-            save_page(report, f"The cascade {model}", [*model_summary.pictures(cascade, spent), *parts])
+            save_page(report, f"The cascade {model}", [*model_pictures(cascade, effort), *items])
             tell(f"Saved the report as {report}")
-    print(as_text(parts))
+    print(as_text(items))
     return 0
 
 
 def boost(table: str, format: str = "table", report: str | None = None, **options: Any) -> int:
-    from vj.reports.study_report import Study  # it needs scikit-learn
+    from vj.reports.study_report import StudyReport  # these need scikit-learn
+    from vj.tabular.study import run_study
 
     if report is not None:
         check_page(report)
-    return _show(Study(table, **options), format, report)
+    return _show(StudyReport(table, run_study(table, **options)), format, report)

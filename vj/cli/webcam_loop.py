@@ -12,11 +12,11 @@ import numpy as np
 
 from vj.detection.detections import Detections
 from vj.detection.detector import Detector
-from vj.detection.pixel_aspect import find_in_frame, unsqueezed
+from vj.detection.pixel_aspect import detect_in_frame, with_square_pixels
 from vj.files.video.frames import Frame
 from vj.files.video.live import Live
 from vj.files.video.recording import recording
-from vj.rendering.drawing import draw, write_label
+from vj.rendering.drawing import draw, draw_label
 from vj.tracking.tracker import Tracker
 
 _TITLE = "vj"
@@ -48,7 +48,8 @@ def watch(
     live: Live, detector: Detector, track: bool, window: bool, record: Path | None
 ) -> Generator[tuple[Frame, Detections], None, None]:
     """The newest frames and their detections, until the source ends or the user closes the window."""
-    find, interval = Tracker(detector) if track else detector.detect, float(1 / live.rate)
+    find = Tracker(detector) if track else detector.detect
+    interval = float(1 / live.rate)
     detector.detect(np.random.default_rng(0).integers(0, 256, (200, 200), np.uint8))  # compile before the clock runs
     with contextlib.ExitStack() as stack:
         write = record and stack.enter_context(recording(record, live.rate))
@@ -57,15 +58,17 @@ def watch(
             stack.callback(cv2.destroyAllWindows)
         before = time.perf_counter()
         for frame in stack.enter_context(live):
-            found, now = find_in_frame(find, frame), time.perf_counter()
-            interval, before = 0.9 * interval + 0.1 * (now - before), now
-            yield frame, found
+            detections = detect_in_frame(find, frame)
+            now = time.perf_counter()
+            interval = 0.9 * interval + 0.1 * (now - before)
+            before = now
+            yield frame, detections
             if window or write:
-                draw(frame.pixels, found, track)
+                draw(frame.pixels, detections, track)
             if write:
                 write(frame._replace(pixels=frame.pixels.copy()))
             if window:
-                picture = unsqueezed(frame.pixels, frame.pixel_aspect)
-                write_label(picture, f"{1 / interval:.0f} frames/s", 0, 0, 0.5)
+                picture = with_square_pixels(frame.pixels, frame.pixel_aspect)
+                draw_label(picture, f"{1 / interval:.0f} frames/s", 0, 0, 0.5)
                 if not _show(picture):
                     break

@@ -16,5 +16,6 @@ class Findings:
         lines = []
         for heading, names in self._names.items():
             lines += [f"{heading} ({len(names):,}):", *(f"  {name}" for name in list(names)[:_LISTED])]
-            lines += [f"  and {len(names) - _LISTED:,} more"] * (len(names) > _LISTED)
+            if len(names) > _LISTED:
+                lines.append(f"  and {len(names) - _LISTED:,} more")
         return lines

@@ -1,175 +1,184 @@
 """Reading and checking the user's images, once, before any long work."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from vj.dataset.backgrounds import NO_BOXES, Scene
+from vj.dataset.duplicates import digest, family_of
 from vj.dataset.findings import Findings
-from vj.dataset.positives import Size, box_canvas, crop_canvas
+from vj.dataset.positives import box_canvas, crop_canvas
 from vj.dataset.sources import ImageRecord
-from vj.dataset.validation_split import digest, family
 from vj.errors import Error
-from vj.features.integral_images import LONGEST_SIDE
-from vj.files.images.pixels import resize
+from vj.files.images.pixels import Size, resize
 from vj.files.images.reading import to_grey
+from vj.runtime.progress import Progress
 from vj.runtime.threads import ordered_map
-from vj.training.progress import Progress
 
-Result = TypeVar("Result")
+Content = TypeVar("Content")
 
-SMALLEST_SIDE, LARGEST_SIDE = 8, LONGEST_SIDE // 4  # of a window
-SCENE_MEMORY = 1 << 30  # bytes of photos kept decoded; the rest are read again in each pass
+SCENE_MEMORY = 1 << 30  # bytes of photos that stay decoded; the rest are read again in each pass
 CROP_MEMORY = 1 << 28  # bytes of negative crops; the rest are left out
 
-_WINDOW_AREA = 24 * 24
-_CROP_WINDOWS = 3  # a negative with sides under this many windows is a crop, not a photo
+_CROP_WINDOWS = 3  # a negative whose sides are under this many windows is a crop, and not a photo
 _SCENE_PIXELS = 1e6  # larger photos are mined at this size: their finest levels are slow to scan, and hold little
-_ODD = 1.5  # times the window's shape, either way
+_ODD_ASPECT = 1.5  # times the window's, either way
 _MOST_FAULTY = 0.1  # a greater share is a mistake in the source, and not a few stray files
 
 
-class Objects(NamedTuple):
-    """Those of one image."""
+class LoadedObjects(NamedTuple):
+    """The positives of one image."""
 
     record: ImageRecord
     family: bytes
     canvases: list[np.ndarray]
 
 
-class Background(NamedTuple):
+class LoadedBackground(NamedTuple):
     record: ImageRecord
     family: bytes
     scene: Scene
     is_crop: bool
 
 
-def object_sizes(records: list[ImageRecord]) -> np.ndarray:
-    """(n, 2): the width and height of a sample of the objects."""
-    sizes = [NO_BOXES[:, 2:]]
-    for record in records[:: max(1, len(records) // 200)]:
-        try:
-            sizes.append(
-                np.array([to_grey(record.picture).shape[::-1]])
-                if record.boxes is None
-                else record.boxes[: record.objects, 2:]
-            )
-        except Error:  # it is reported when all are read
-            continue
-    return np.concatenate(sizes)
+class _Decoded(NamedTuple, Generic[Content]):
+    record: ImageRecord
+    digest: bytes  # of its pixels and boxes
+    family: bytes
+    content: Content
 
 
-def choose_window(sizes: np.ndarray) -> Size:
-    """The objects' median shape, at the area of 24x24 pixels or at their own size if that is less."""
-    sizes = sizes[sizes.min(axis=1) > 0] if sizes.prod(axis=1).any() else np.ones((1, 2))
-    aspect, area = np.median(sizes[:, 0] / sizes[:, 1]), min(np.median(sizes.prod(axis=1)), _WINDOW_AREA)
-    width, height = (
-        min(max(round(math.sqrt(area * ratio)), SMALLEST_SIDE), LARGEST_SIDE) for ratio in (aspect, 1 / aspect)
-    )
-    return width, height
+class _CutObject(NamedTuple):
+    box: np.ndarray
+    share_inside: float  # of the box, that is inside the image
+    canvas: np.ndarray | None  # None if most of it is outside
 
 
-def _place(record: ImageRecord, box: np.ndarray) -> str:
+def _cut_objects(record: ImageRecord, grey: np.ndarray, window: Size) -> list[_CutObject]:
+    size = grey.shape[::-1]
+    if record.boxes is None:
+        return [_CutObject(np.array([0, 0, *size]), 1, crop_canvas(grey, window))]
+    boxes = record.boxes[: record.objects]
+    sides_inside = np.minimum(boxes[:, :2] + boxes[:, 2:], size) - np.maximum(boxes[:, :2], 0)
+    shares = (sides_inside.clip(0) / boxes[:, 2:]).prod(axis=1)
+    return [
+        _CutObject(box, share, box_canvas(grey, box, window) if share >= 0.5 else None)
+        for box, share in zip(boxes, shares, strict=True)
+    ]
+
+
+def _shrunk_scene(record: ImageRecord, grey: np.ndarray, most_shrink: float) -> Scene:
+    shrink = max(1, min(math.sqrt(grey.size / _SCENE_PIXELS), most_shrink))
+    width, height = (max(1, round(side / shrink)) for side in grey.shape[::-1])
+    boxes = NO_BOXES if record.boxes is None else record.boxes / shrink
+    return Scene(resize(grey, (width, height)), (width, height), boxes, record.objects, (record.name,))
+
+
+def _box_name(record: ImageRecord, box: np.ndarray) -> str:
     return f"{record.name}: the box {', '.join(f'{side:.0f}' for side in box)}"
 
 
-class Reader:
+class ImageChecker:
     """A few faulty images or boxes are left out and listed. Many are an error."""
 
     def __init__(self, window: Size, findings: Findings, threads: int, progress: Progress) -> None:
-        self._window, self._findings, self._threads, self._progress = window, findings, threads, progress
-        self._crops: set[bytes] = set()
-        self.digests: list[bytes] = []  # of every image and its boxes
+        self._window = window
+        self._findings = findings
+        self._threads = threads
+        self._progress = progress
+        self._positive_crops: set[bytes] = set()
+        self._digests: list[bytes] = []
 
-    def _each(
-        self, records: list[ImageRecord], role: str, make: Callable[[ImageRecord, np.ndarray], Result]
-    ) -> Iterator[tuple[ImageRecord, bytes, bytes, Result]]:
-        """Each distinct, readable image with its digest, its family, and what `make` makes of its pixels."""
+    @property
+    def fingerprint(self) -> str:
+        """A hash of every image that was read, with its boxes and its split."""
+        return digest(np.frombuffer(b"".join(self._digests), np.uint8)).hex()
 
-        def read(record: ImageRecord) -> tuple[bytes, bytes, Result] | str:
+    def _decode_all(
+        self, records: list[ImageRecord], role: str, convert: Callable[[ImageRecord, np.ndarray], Content]
+    ) -> Iterator[_Decoded[Content]]:
+        """Each distinct, readable image, with what `convert` makes of its pixels."""
+
+        def decode(record: ImageRecord) -> _Decoded[Content] | str:
+            """A string says what is wrong with the image."""
             try:
                 if not (grey := to_grey(record.picture)).size:
                     raise Error("it has no pixels")
             except Error as error:
                 return str(error) if isinstance(record.picture, Path) else f"{record.name}: {error}"
             key = digest(grey, NO_BOXES if record.boxes is None else record.boxes)
-            return key, family(record.name, grey), make(record, grey)
+            return _Decoded(record, key, family_of(record.name, grey), convert(record, grey))
 
-        seen: dict[bytes, str] = {}
+        first_names: dict[bytes, str] = {}
         faults = 0
         self._progress.begin(f"reading {role}", len(records), "images")
-        for record, result in zip(records, ordered_map(read, records, self._threads), strict=True):
+        for image in ordered_map(decode, records, self._threads):
             self._progress.advance()
-            if isinstance(result, str):
-                if (faults := faults + 1) > _MOST_FAULTY * len(records):
-                    raise Error(result + f" (and {faults - 1} before it, of {len(records)} {role})" * (faults > 1))
-                self._findings.note("Left out, as unreadable", result)
-            elif result[0] in seen:
-                self._findings.note("Left out, as duplicates", f"{record.name} equals {seen[result[0]]}")
+            if isinstance(image, str):
+                if faults + 1 > _MOST_FAULTY * len(records):
+                    raise Error(f"{image} (and {faults} before it, of {len(records)} {role})" if faults else image)
+                faults += 1
+                self._findings.note("Left out, as unreadable", image)
+            elif first_name := first_names.get(image.digest):
+                self._findings.note("Left out, as duplicates", f"{image.record.name} equals {first_name}")
             else:
-                seen[result[0]] = record.name
-                self.digests.append(result[0] + f"{record.objects}{record.split}".encode() + result[1])
-                yield record, *result
+                first_names[image.digest] = image.record.name
+                self._digests += [image.digest, f"{image.record.objects}{image.record.split}".encode(), image.family]
+                yield image
 
-    def objects(self, records: list[ImageRecord]) -> list[Objects]:
-        def cut(record: ImageRecord, grey: np.ndarray) -> list[tuple[np.ndarray, float, np.ndarray | None]]:
-            """Each box, the share of it that is inside the image, and its canvas if that is most of it."""
-            if record.boxes is None:
-                return [(np.array([0, 0, *grey.shape[::-1]]), 1, crop_canvas(grey, self._window))]
-            boxes = record.boxes[: record.objects]
-            inside = np.minimum(boxes[:, :2] + boxes[:, 2:], grey.shape[::-1]) - np.maximum(boxes[:, :2], 0)
-            shares = (inside.clip(0) / boxes[:, 2:]).prod(axis=1)
-            return [
-                (box, share, box_canvas(grey, box, self._window) if share >= 0.5 else None)
-                for box, share in zip(boxes, shares, strict=True)
-            ]
+    def _note_oddities(self, record: ImageRecord, cut: _CutObject) -> None:
+        width, height = self._window
+        box = cut.box
+        if cut.canvas is None:
+            self._findings.note("Left out, as mostly outside the image", _box_name(record, box))
+        elif cut.share_inside < 0.9:
+            self._findings.note("Kept, though partly outside the image", _box_name(record, box))
+        elif not 1 / _ODD_ASPECT <= box[2] / box[3] * height / width <= _ODD_ASPECT:
+            name = f"{record.name}: {box[2]:.0f}x{box[3]:.0f}"
+            self._findings.note(f"Kept, though of another shape than the {width}x{height} window", name)
 
-        (width, height), found, outside = self._window, [], []
-        for record, key, kin, cuts in self._each(records, "positives", cut):
+    def load_positives(self, records: list[ImageRecord]) -> list[LoadedObjects]:
+        loaded = []
+        outside = []
+        total = 0
+        cut_objects = functools.partial(_cut_objects, window=self._window)
+        for record, key, family, cuts in self._decode_all(records, "positives", cut_objects):
             if record.boxes is None:
-                self._crops.add(key)
-            for box, share, canvas in cuts:
-                if canvas is None:
-                    outside.append(_place(record, box))
-                    self._findings.note("Left out, as mostly outside the image", outside[-1])
-                elif share < 0.9:
-                    self._findings.note("Kept, though partly outside the image", _place(record, box))
-                elif not 1 / _ODD <= box[2] / box[3] * height / width <= _ODD:
-                    name = f"{record.name}: {box[2]:.0f}x{box[3]:.0f}"
-                    self._findings.note(f"Kept, though of another shape than the {width}x{height} window", name)
-            found.append(Objects(record, kin, [canvas for *_, canvas in cuts if canvas is not None]))
-        if len(outside) > _MOST_FAULTY * (total := len(outside) + sum(len(each.canvases) for each in found)):
+                self._positive_crops.add(key)
+            for cut in cuts:
+                self._note_oddities(record, cut)
+            total += len(cuts)
+            outside += [_box_name(record, cut.box) for cut in cuts if cut.canvas is None]
+            if canvases := [cut.canvas for cut in cuts if cut.canvas is not None]:
+                loaded.append(LoadedObjects(record, family, canvases))
+        if len(outside) > _MOST_FAULTY * total:
             raise Error(
                 f"{outside[0]} is mostly outside the image, as are {len(outside)} of {total};"
                 " boxes are x, y, width and height, in pixels"
             )
-        return [each for each in found if each.canvases]
+        return loaded
 
-    def backgrounds(self, records: list[ImageRecord], most_shrink: float) -> list[Background]:
-        """Call it after `objects`. No photo is shrunk by more than `most_shrink`."""
-
-        def shrunk(record: ImageRecord, grey: np.ndarray) -> Scene:
-            shrink = max(1, min(math.sqrt(grey.size / _SCENE_PIXELS), most_shrink))
-            width, height = (max(1, round(side / shrink)) for side in grey.shape[::-1])
-            boxes = NO_BOXES if record.boxes is None else record.boxes / shrink
-            return Scene(resize(grey, (width, height)), (width, height), boxes, record.objects, (record.name,))
-
-        found, used = [], {False: 0, True: 0}
-        for record, key, kin, scene in self._each(records, "negatives", shrunk):
-            is_crop = not len(scene.boxes) and all(
-                side < _CROP_WINDOWS * own for side, own in zip(scene.size, self._window, strict=True)
-            )
-            used[is_crop] += scene.pixels
-            if key in self._crops:
-                self._findings.note("Left out of the negatives, as copies of positives", record.name)
-            elif is_crop and used[is_crop] > CROP_MEMORY:
-                self._findings.note(f"Left out, as negative crops past the first {CROP_MEMORY >> 20} MB", record.name)
+    def load_backgrounds(self, records: list[ImageRecord], most_shrink: float) -> list[LoadedBackground]:
+        """Call it after `load_positives`. No photo is shrunk by more than `most_shrink`."""
+        loaded = []
+        crop_bytes = photo_bytes = 0
+        shrunk_scene = functools.partial(_shrunk_scene, most_shrink=most_shrink)
+        for record, key, family, scene in self._decode_all(records, "negatives", shrunk_scene):
+            is_crop = not len(scene.boxes) and bool(np.less(scene.size, np.multiply(_CROP_WINDOWS, self._window)).all())
+            if is_crop:
+                crop_bytes += scene.pixels
             else:
-                stays = is_crop or used[is_crop] <= SCENE_MEMORY
-                found.append(
-                    Background(record, kin, scene if stays else scene._replace(picture=record.picture), is_crop)
-                )
-        return found
+                photo_bytes += scene.pixels
+            if key in self._positive_crops:
+                self._findings.note("Left out of the negatives, as copies of positives", record.name)
+            elif is_crop and crop_bytes > CROP_MEMORY:
+                self._findings.note(f"Left out, as negative crops past the first {CROP_MEMORY >> 20} MB", record.name)
+            elif is_crop or photo_bytes <= SCENE_MEMORY:
+                loaded.append(LoadedBackground(record, family, scene, is_crop))
+            else:
+                loaded.append(LoadedBackground(record, family, scene._replace(picture=record.picture), is_crop))
+        return loaded

@@ -1,32 +1,41 @@
-"""The user's examples in memory, split into those to learn from and those held back."""
+"""The dataset: the user's examples in memory, as a training set and a validation set."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.dataset.backgrounds import Scene, mosaics
+from vj.dataset.backgrounds import Scene, make_mosaics
 from vj.dataset.findings import Findings
-from vj.dataset.image_checks import Background, Objects, Reader, choose_window, object_sizes
-from vj.dataset.positives import Positives, Size
+from vj.dataset.image_checks import ImageChecker, LoadedBackground, LoadedObjects
+from vj.dataset.positives import Positives
 from vj.dataset.sources import ImageRecord
-from vj.dataset.validation_split import choose_validation, digest
+from vj.dataset.validation_split import validation_families
+from vj.dataset.window_size import choose_window, object_sizes
 from vj.errors import Error
-from vj.training.progress import Progress
+from vj.files.images.pixels import Size
+from vj.runtime.progress import Progress
 
 FEWEST_POSITIVES = 10
 
-_MOSTLY_OBJECT = 0.3  # a labelled picture of which its objects take a greater share has little background to mine
+_MOSTLY_OBJECTS = 0.3  # a labelled picture of which its objects take a greater share has little background to mine
+_OBJECT_MOSAIC_SHARE = 0.05  # of the photos' pixels
+_OBJECT_MOSAIC_PIXELS = 10e6  # if there are no photos
 
 
 class Subset(NamedTuple):
-    """The examples on one side of the split."""
+    """The examples on one side of the validation split."""
 
     positives: Positives
     photos: list[Scene]
-    crop_mosaics: list[Scene]
-    object_mosaics: list[Scene]  # shifted and rescaled views of the positives are negatives too
-    crops: int  # negative ones
+    crop_mosaics: list[Scene]  # of the negative crops
+    object_mosaics: list[Scene]  # of positives: a window that is far off their centre or scale is a negative too
+    negative_crops: int
+
+    @property
+    def scenes(self) -> list[Scene]:
+        """All that negatives are mined from."""
+        return self.photos + self.crop_mosaics + self.object_mosaics
 
 
 class Dataset(NamedTuple):
@@ -34,13 +43,14 @@ class Dataset(NamedTuple):
     validation: Subset
 
     def overview(self) -> str:
-        objects = [len(part.positives.canvases) for part in self]
-        photos = [scene for part in self for scene in part.photos]
-        crops, megapixels = sum(part.crops for part in self), sum(scene.pixels for scene in photos) / 1e6
+        positives = sum(len(subset.positives.canvases) for subset in self)
+        crops = sum(subset.negative_crops for subset in self)
+        photos = self.training.photos + self.validation.photos
+        megapixels = sum(scene.pixels for scene in photos) / 1e6
         width, height = self.training.positives.window
         return (
-            f"{sum(objects):,} positives ({objects[1]:,} held back), {crops:,} negative crops,"
-            f" {len(photos):,} photos of {megapixels:.0f} megapixels; window {width}x{height}"
+            f"{positives:,} positives ({len(self.validation.positives.canvases):,} for validation),"
+            f" {crops:,} negative crops, {len(photos):,} photos of {megapixels:.0f} megapixels; window {width}x{height}"
         )
 
 
@@ -49,7 +59,7 @@ def _require_enough(count: int) -> None:
         raise Error(f"the positives hold {count} distinct objects, and training needs at least {FEWEST_POSITIVES}")
 
 
-def _to_mine(positives: list[ImageRecord], negatives: list[ImageRecord]) -> list[ImageRecord]:
+def _images_to_mine(positives: list[ImageRecord], negatives: list[ImageRecord]) -> list[ImageRecord]:
     """The negatives and the labelled positives. An image that is both keeps the positives' labels."""
     crops = {record.identity for record in positives if record.boxes is None}
     for record in negatives:
@@ -61,57 +71,58 @@ def _to_mine(positives: list[ImageRecord], negatives: list[ImageRecord]) -> list
     return list({record.identity: record for record in [*negatives, *labelled]}.values())
 
 
-def _part(objects: list[Objects], backgrounds: list[Background], window: Size, seed: int) -> Subset:
-    in_scene = [each.record.boxes is not None for each in objects for _ in each.canvases]
-    own = Positives(np.array([canvas for each in objects for canvas in each.canvases]), np.array(in_scene), window)
-    photos = [each.scene for each in backgrounds if not each.is_crop]
-    crops, cores = [each for each in backgrounds if each.is_crop], own.cores()
-    share = (0.05 * sum(scene.pixels for scene in photos) if photos else 10e6) / cores[0].size
-    chosen = np.random.default_rng(seed).permutation(len(cores))[: math.ceil(share)]
-    crop_mosaics = mosaics([each.scene.grey() for each in crops], [each.record.name for each in crops])
-    return Subset(own, photos, crop_mosaics, mosaics(list(cores[chosen]), None), len(crops))
+def _most_shrink(positives: list[ImageRecord], window: Size) -> float:
+    """Background must be seen at the scale of the objects in it, so those may not become smaller than the window."""
+    sizes = object_sizes([record for record in positives if record.boxes is not None])
+    return float(np.median(sizes[:, 1])) / window[1] if len(sizes) else math.inf
+
+
+def _is_mostly_background(scene: Scene) -> bool:
+    return bool(scene.boxes[: scene.objects, 2:].prod(axis=1).sum() <= _MOSTLY_OBJECTS * scene.pixels)
+
+
+def _make_subset(objects: list[LoadedObjects], backgrounds: list[LoadedBackground], window: Size, seed: int) -> Subset:
+    canvases = np.array([canvas for image in objects for canvas in image.canvases])
+    in_scene = np.array([image.record.boxes is not None for image in objects for _ in image.canvases])
+    positives = Positives(canvases, in_scene, window)
+    photos = [image.scene for image in backgrounds if not image.is_crop]
+    crops = [image for image in backgrounds if image.is_crop]
+    crop_mosaics = make_mosaics([crop.scene.grey() for crop in crops], [crop.record.name for crop in crops])
+
+    object_crops = positives.objects_only()
+    pixels = _OBJECT_MOSAIC_SHARE * sum(scene.pixels for scene in photos) if photos else _OBJECT_MOSAIC_PIXELS
+    chosen = np.random.default_rng(seed).permutation(len(object_crops))[: math.ceil(pixels / object_crops[0].size)]
+    return Subset(positives, photos, crop_mosaics, make_mosaics(list(object_crops[chosen]), None), len(crops))
 
 
 def load_dataset(
-    positives: list[ImageRecord], negatives: list[ImageRecord], window: Size | None, seed: int,
-    findings: Findings, threads: int, progress: Progress,
-) -> tuple[Dataset, str]:  # fmt: skip
+    positives: list[ImageRecord],
+    negatives: list[ImageRecord],
+    window: Size | None,
+    seed: int,
+    findings: Findings,
+    threads: int,
+    progress: Progress,
+) -> tuple[Dataset, str]:
     """The dataset, and a fingerprint of all that went into it."""
-    shown = [record for record in positives if record.boxes is None or record.objects]
-    _require_enough(sum(1 if record.boxes is None else record.objects for record in shown))
-    mined = _to_mine(positives, negatives)
-    window = window or choose_window(object_sizes(shown))
-    reader = Reader(window, findings, threads, progress)
-    objects = reader.objects(shown)
-    _require_enough(sum(len(each.canvases) for each in objects))
+    with_objects = [record for record in positives if record.boxes is None or record.objects]
+    _require_enough(sum(1 if record.boxes is None else record.objects for record in with_objects))
+    to_mine = _images_to_mine(positives, negatives)
+    window = window or choose_window(object_sizes(with_objects))
+    checker = ImageChecker(window, findings, threads, progress)
+    objects = checker.load_positives(with_objects)
+    _require_enough(sum(len(image.canvases) for image in objects))
 
-    # Background must be seen at the scale of the objects in it.
-    boxed = object_sizes([record for record in shown if record.boxes is not None])
-    backgrounds = reader.backgrounds(mined, float(np.median(boxed[:, 1])) / window[1] if len(boxed) else math.inf)
-    roomy = [
-        each
-        for each in backgrounds
-        if each.scene.boxes[: each.scene.objects, 2:].prod(axis=1).sum() <= _MOSTLY_OBJECT * each.scene.pixels
-    ]
-    backgrounds = roomy if negatives or 2 * len(roomy) > len(backgrounds) else backgrounds
+    backgrounds = checker.load_backgrounds(to_mine, _most_shrink(with_objects, window))
+    useful = [image for image in backgrounds if _is_mostly_background(image.scene)]
+    if negatives or 2 * len(useful) > len(backgrounds):  # else too little would be left
+        backgrounds = useful
 
-    # An image that gives both positives and negatives goes where its positives go.
-    everything: list[Objects | Background] = [*objects, *backgrounds]
-    marked = {each.family for each in everything if each.record.split == "valid"}
-    families = {each.family for each in objects}
-    held = choose_validation(families, marked, seed)
-    if not held:
-        raise Error("the positives all come from one image; some must be held back, so training needs at least two")
-    for kind in (False, True):
-        others = [each.family for each in backgrounds if each.is_crop == kind and each.family not in families]
-        held |= choose_validation(others, marked, seed)
-    training, held_part = (
-        _part(
-            [each for each in objects if (each.family in held) == side],
-            [each for each in backgrounds if (each.family in held) == side],
-            window,
-            seed,
-        )
-        for side in (False, True)
-    )
-    return Dataset(training, held_part), digest(np.frombuffer(b"".join(reader.digests), np.uint8)).hex()
+    families = validation_families(objects, backgrounds, seed)
+
+    def subset(is_validation: bool) -> Subset:
+        its_objects = [image for image in objects if (image.family in families) == is_validation]
+        its_backgrounds = [image for image in backgrounds if (image.family in families) == is_validation]
+        return _make_subset(its_objects, its_backgrounds, window, seed)
+
+    return Dataset(subset(is_validation=False), subset(is_validation=True)), checker.fingerprint

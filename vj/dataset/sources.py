@@ -41,14 +41,15 @@ def _labelled(labels: Labels, findings: Findings, test_split: bool) -> Iterator[
     for path in labels.unlabelled:
         if not _OWN_SHEET.search(path.name):
             findings.note("Left out, because no label file names them", str(path))
-    test_split = test_split or all(each.split == "test" for each in labels.images)  # then it was asked for
+    test_split = test_split or all(image.split == "test" for image in labels.images)  # then it was asked for
     for path, boxes, ignored, _, split in labels.images:
         if labels.format == "images":
             yield ImageRecord(path, str(path))
         elif split == "test" and not test_split:
             findings.note("Left untouched, as the test split", str(path))
         else:
-            yield ImageRecord(path, str(path), boxes[np.argsort(ignored, kind="stable")], int((~ignored).sum()), split)
+            objects_first = boxes[np.argsort(ignored, kind="stable")]
+            yield ImageRecord(path, str(path), objects_first, int((~ignored).sum()), split)
 
 
 def _plain_images(folder: Path, findings: Findings) -> list[ImageRecord]:
@@ -98,10 +99,10 @@ def list_images(
 
     The labels' test split is left out, unless `test_split` is set.
     """
-    one = isinstance(sources, str | bytes | np.ndarray) or not isinstance(sources, Iterable)
+    is_single = isinstance(sources, str | bytes | np.ndarray) or not isinstance(sources, Iterable)
     records: list[ImageRecord] = []
-    for index, source in enumerate([sources] if one else sources):  # type: ignore[arg-type]
-        name = role if one else f"{role}[{index}]"
+    for index, source in enumerate([sources] if is_single else sources):  # type: ignore[arg-type]
+        name = role if is_single else f"{role}[{index}]"
         if isinstance(source, np.ndarray) and (source.ndim == 4 or (source.ndim == 3 and source.shape[2] > 4)):
             records += _stack(source, name)
         elif isinstance(source, np.ndarray | Image.Image):
@@ -110,4 +111,5 @@ def list_images(
             records += _at_path(Path(source), class_name, role == "positives", window, findings, test_split)
         else:
             raise Error(f"{role} must be paths, arrays or PIL images, not {type(source).__name__}")
-    return list({record.identity: record for record in sorted(records, key=lambda e: e.boxes is not None)}.values())
+    records.sort(key=lambda record: record.boxes is not None)  # of an image that is given twice, the labelled one stays
+    return list({record.identity: record for record in records}.values())

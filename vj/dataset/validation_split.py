@@ -1,39 +1,45 @@
-"""Which images are held back from learning, to set thresholds and to measure on."""
+"""Which images form the validation set. They are not learned from, but set the thresholds and give the figures."""
 
-import hashlib
-import os
-import re
 from collections.abc import Iterable
 
 import numpy as np
 
+from vj.dataset.image_checks import LoadedBackground, LoadedObjects
+from vj.errors import Error
+
 _SHARE = 0.15
 _MOST = 4000  # more would measure no better
-_AUGMENTED = re.compile(r"(.*)\.rf\.[0-9a-zA-Z]+\.\w+")  # Roboflow's name for each copy that it makes
 
 
-def digest(*arrays: np.ndarray) -> bytes:
-    content = hashlib.sha256()
-    for array in arrays:
-        content.update(str(array.shape).encode())
-        content.update(np.ascontiguousarray(array).data)
-    return content.digest()[:12]
-
-
-def family(name: str, grey: np.ndarray) -> bytes:
-    """The same for an image, its copies, its mirror image, and the augmented copies that Roboflow makes of it."""
-    if match := _AUGMENTED.fullmatch(os.path.basename(name)):
-        return os.fsencode(match[1])
-    return digest(grey.astype(np.uint16) + grey[:, ::-1] if grey.size < 1 << 18 else grey)
-
-
-def choose_validation(families: Iterable[bytes], marked: set[bytes], seed: int) -> set[bytes]:
-    """Those that the user's split has `marked`; or if those are too few, also some drawn at random."""
+def _choose(families: Iterable[bytes], marked: set[bytes], seed: int) -> set[bytes]:
+    """Those that the user's split has `marked`; and if those are too few, also some drawn at random."""
     distinct = set(families)
-    own, others = distinct & marked, sorted(distinct - marked)
-    wanted = max(min(round(_SHARE * len(distinct)), _MOST), min(len(distinct) - 1, 1))
-    if not others:
-        own, others = set(), sorted(distinct)
-    if 3 * len(own) >= wanted:
-        return own
-    return own | {others[index] for index in np.random.default_rng(seed).permutation(len(others))[: wanted - len(own)]}
+    given = distinct & marked
+    others = sorted(distinct - marked)
+    wanted = min(round(_SHARE * len(distinct)), _MOST)
+    if len(distinct) > 1:
+        wanted = max(wanted, 1)
+    if not others:  # all are marked, and some must be left to learn from
+        given = set()
+        others = sorted(distinct)
+    if 3 * len(given) >= wanted:
+        return given
+    drawn = np.random.default_rng(seed).permutation(len(others))[: wanted - len(given)]
+    return given | {others[index] for index in drawn}
+
+
+def validation_families(positives: list[LoadedObjects], negatives: list[LoadedBackground], seed: int) -> set[bytes]:
+    """Positives, negative photos and negative crops are each split on their own.
+
+    An image that gives both positives and negatives goes where its positives go.
+    """
+    images: list[LoadedObjects | LoadedBackground] = [*positives, *negatives]
+    marked = {image.family for image in images if image.record.split == "valid"}
+    with_objects = {image.family for image in positives}
+    chosen = _choose(with_objects, marked, seed)
+    if not chosen:
+        raise Error("the positives all come from one image; training needs at least two, to keep one for validation")
+    for is_crop in (False, True):
+        families = {image.family for image in negatives if image.is_crop == is_crop}
+        chosen |= _choose(families - with_objects, marked, seed)
+    return chosen

@@ -16,7 +16,8 @@ LARGEST_FILE = 1 << 30
 
 def _likely_widths(samples: np.ndarray) -> list[int]:
     """The widths that divide a sample into rows, those first at which a row is most like the next."""
-    size, some = samples.shape[1], samples[:200].astype(np.float32)
+    size = samples.shape[1]
+    some = samples[:200].astype(np.float32)
     widths = [width for width in range(4, min(size // 4, 4096) + 1) if size % width == 0]
 
     def roughness(width: int) -> float:
@@ -36,7 +37,8 @@ def read_vec(path: PathLike, window: tuple[int, int] | None = None) -> np.ndarra
     samples = records[:, 1:].copy().view("<i2").clip(0, 255).astype(np.uint8)
     if window and math.prod(window) == size:
         return samples.reshape(count, window[1], window[0])
-    widths, side = _likely_widths(samples), math.isqrt(size)
+    widths = _likely_widths(samples)
+    side = math.isqrt(size)
     if side * side == size and widths[0] == side:
         return samples.reshape(count, side, side)
     shapes = ", ".join(f"{width}x{size // width}" for width in widths[:5]) or "none"

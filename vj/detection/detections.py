@@ -30,7 +30,8 @@ class Detections:
         """From boxes that are neither rounded nor clipped to the grey `image`."""
         corners = boxes.copy()
         corners[:, 2:] += corners[:, :2]
-        corners = np.minimum(np.maximum(np.rint(corners), 0), image.shape[::-1] * 2).astype(np.int32)
+        height, width = image.shape
+        corners = np.minimum(np.maximum(np.rint(corners), 0), (width, height, width, height)).astype(np.int32)
         corners[:, 2:] -= corners[:, :2]
         return Detections(corners, scores, ids.astype(np.int32), angles.astype(np.float32))
 

@@ -3,55 +3,63 @@
 import functools
 import math
 import os
+import pickle
+import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
 
-from vj.cascade import vj_file
-from vj.cascade.checks import check
-from vj.cascade.model import Cascade
-from vj.cascade.storage import BUNDLED, DEFAULT_MODEL, load
+from vj.cascade.cascade import Cascade, load
+from vj.cascade.checks import check_model
+from vj.cascade.storage import BUNDLED, DEFAULT_MODEL
 from vj.detection.detections import Detections
 from vj.detection.non_maximum_suppression import MergedBoxes
-from vj.detection.pipeline import WHOLE, Part, prepared
-from vj.detection.rotation import at_angles
-from vj.detection.scores import scores
+from vj.detection.pipeline import cached_pipeline
+from vj.detection.rotation import find_at_angles
+from vj.detection.scores import score_boxes
 from vj.errors import Error, number, whole_number
+from vj.files.images.pixels import Size
 from vj.files.images.reading import COLOR_ORDERS, Picture, to_grey
 from vj.files.paths import PathLike
 from vj.runtime.threads import ordered_map, thread_count
+from vj.scan.pyramid import WHOLE_SCAN, Shard
 
-Model = PathLike | Cascade
+ModelSource = PathLike | Cascade
 Extent = float | tuple[float, float]  # a height, or width and height
 
-MOST_ENLARGEMENT = 4  # time grows with its square, and an object that small has too few pixels to judge
+MOST_ENLARGEMENT = 4  # time grows with its square, and an object that small has too few pixels to classify
 
-_bundled, _checked = functools.cache(load), functools.lru_cache(8)(check)
+_load_bundled = functools.cache(load)
+_check_once = functools.lru_cache(8)(check_model)
 
 
-def resolve(model: Model) -> Cascade:
+def resolve_model(model: ModelSource) -> Cascade:
     """The cascade that a name or path stands for, known to be safe to run."""
     if isinstance(model, Cascade):
-        return _checked(model)
-    return _bundled(model) if isinstance(model, str) and model in BUNDLED else load(model)
+        _check_once(model)
+        return model
+    return _load_bundled(model) if isinstance(model, str) and model in BUNDLED else load(model)
 
 
-def _scales(name: str, size: Extent, window: tuple[int, int]) -> list[float]:
+def _window_multiples(name: str, size: Extent, window: Size) -> list[float]:
     """How many times the window each given side of `size` is."""
     sides = list(size) if isinstance(size, tuple | list | np.ndarray) else [size]
     if len(sides) not in (1, 2):
         raise Error(f"{name} must be a height or (width, height), not {size!r}")
-    return [number(name, side, 1, 1e9) / own for side, own in zip(sides[::-1], window[::-1], strict=False)]
+    window_sides = window[-len(sides) :]
+    return [number(name, side, 1, 1e9) / window_side for side, window_side in zip(sides, window_sides, strict=True)]
 
 
-def _tilts(angles: Iterable[float] | None) -> list[float]:
-    """Upright, then each other tilt once, above -180 and up to 180 degrees."""
-    if angles is not None and (not isinstance(angles, Iterable) or isinstance(angles, str)):
+def _distinct_angles(angles: Iterable[float] | None) -> list[float]:
+    """0, and then each other angle once, above -180 and up to 180 degrees."""
+    if angles is None:
+        return [0.0]
+    if not isinstance(angles, Iterable) or isinstance(angles, str):
         raise Error(f"angles must be a list of degrees, such as [-40, 40], not {angles!r}")
-    listed = [] if angles is None else [180 - (180 - number("an angle", angle, -360, 360)) % 360 for angle in angles]
-    return list(dict.fromkeys([0.0, *listed]))
+    wrapped = [180 - (180 - number("an angle", angle, -360, 360)) % 360 for angle in angles]
+    return list(dict.fromkeys([0.0, *wrapped]))
 
 
 class Detector:
@@ -72,7 +80,7 @@ class Detector:
 
     def __init__(
         self,
-        model: Model = DEFAULT_MODEL,
+        model: ModelSource = DEFAULT_MODEL,
         threshold: float | None = None,
         min_size: Extent | None = None,
         max_size: Extent | None = None,
@@ -80,42 +88,40 @@ class Detector:
         color: str = "bgr",
         angles: Iterable[float] | None = None,
     ) -> None:
-        self.name = "cascade" if isinstance(model, Cascade) else os.path.basename(str(model))
-        self.cascade = model = resolve(model)
-        self._sizes = {"min_size": min_size, "max_size": max_size}
-        self.threshold = model.scoring.threshold if threshold is None else number("threshold", threshold, 0, 1)
+        self.cascade = cascade = resolve_model(model)
+        self.threshold = cascade.scoring.threshold if threshold is None else number("threshold", threshold, 0, 1)
         self.threads = thread_count(threads)
         if not isinstance(color, str) or color.lower() not in COLOR_ORDERS:
             raise Error(f"color must be 'bgr' or 'rgb', not {color!r}")
         self.color = color.lower()
-        self.angles = _tilts(angles)
-        self._smallest = 1.0 if min_size is None else max(_scales("min_size", min_size, model.window))
-        self._largest = math.inf if max_size is None else min(_scales("max_size", max_size, model.window))
+        self.angles = _distinct_angles(angles)
+        self._sizes = {"min_size": min_size, "max_size": max_size}
+        window = cascade.window
+        self._smallest = 1.0 if min_size is None else max(_window_multiples("min_size", min_size, window))
+        self._largest = math.inf if max_size is None else min(_window_multiples("max_size", max_size, window))
         if self._smallest * MOST_ENLARGEMENT < 1:
-            raise Error(
-                f"min_size must be at least {model.window[1] / MOST_ENLARGEMENT:g} for this model, not {min_size}"
-            )
+            raise Error(f"min_size must be at least {window[1] / MOST_ENLARGEMENT:g} for this model, not {min_size}")
         if self._largest < self._smallest:
-            raise Error(
-                f"max_size {max_size} is below the smallest size, a height of {self._smallest * model.window[1]:g}"
-            )
-        self._pipeline = prepared(model)
+            raise Error(f"max_size {max_size} is below the smallest size, a height of {self._smallest * window[1]:g}")
+        self._pipeline = cached_pipeline(cascade)
+
+    @property
+    def name(self) -> str:
+        return self.cascade.name
 
     def _options(self) -> dict[str, Any]:
         return self._sizes | {name: getattr(self, name) for name in ("threshold", "threads", "color", "angles")}
 
     def with_options(self, **changes: Any) -> "Detector":
         """A detector with the same model, and the same options but for `changes`."""
-        other = Detector(self.cascade, **(self._options() | changes))
-        other.name = self.name
-        return other
+        return Detector(self.cascade, **(self._options() | changes))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _restored, (_encoded(self.cascade), self.name, self._options())
+        return _unpickle_detector, (_pickle_cascade(self.cascade), self._options())
 
     def detect(self, image: Picture) -> Detections:
         """The objects in a picture: a path, an array (grey, or 3 or 4 channels) or a PIL image."""
-        return self.counted(to_grey(image, self.color))[0]
+        return self.detect_with_counts(to_grey(image, self.color))[0]
 
     def detect_many(
         self,
@@ -137,58 +143,64 @@ class Detector:
         if isinstance(inputs, str | bytes) or not isinstance(inputs, Iterable):
             raise Error("inputs must be a list or other iterable of pictures; for one picture, use detect")
         if executor is not None:
-            inputs = (os.path.abspath(own) if isinstance(own, str | os.PathLike) else own for own in inputs)
-        count = (
-            (max(self.threads, 4) if executor else self.threads)
-            if workers is None
-            else whole_number("workers", workers, 1)
-        )
-        for result in ordered_map(self.with_options(threads=1)._tried, inputs, count, executor):
+            inputs = (os.path.abspath(item) if isinstance(item, str | os.PathLike) else item for item in inputs)
+        if workers is None:
+            workers = max(self.threads, 4) if executor else self.threads
+        task = self.with_options(threads=1)._detections_or_error
+        for result in ordered_map(task, inputs, whole_number("workers", workers, 1), executor):
             if isinstance(result, Error) and not keep_going:
                 raise result
             yield result
 
-    def _tried(self, image: Picture) -> Detections | Error:
+    def _detections_or_error(self, image: Picture) -> Detections | Error:
         try:
             return self.detect(image)
         except Error as error:
             return error
 
     def search(
-        self, grey: np.ndarray, heights: tuple[float, float] = (0, math.inf), part: Part = WHOLE
+        self, grey: np.ndarray, heights: tuple[float, float] = (0, math.inf), shard: Shard = WHOLE_SCAN
     ) -> tuple[MergedBoxes, np.ndarray]:
-        """The groups in a part of the scan, within the detector's sizes and `heights`; and their angles."""
-        smallest, largest = (height / self.cascade.window[1] for height in heights)
-        smallest, largest = max(smallest, self._smallest), min(largest, self._largest)
+        """The unscored boxes in a shard of the scan, within the detector's sizes and `heights`; and their angles."""
+        window_height = self.cascade.window[1]
+        smallest = max(heights[0] / window_height, self._smallest)
+        largest = min(heights[1] / window_height, self._largest)
 
-        def find(turned: np.ndarray) -> MergedBoxes:
-            return self._pipeline.find(turned, smallest, largest, self.threads, part)
+        def find(rotated: np.ndarray) -> MergedBoxes:
+            return self._pipeline.find(rotated, smallest, largest, self.threads, shard)
 
-        return at_angles(find, grey, self.angles if grey.size else [0])
+        return find_at_angles(find, grey, self.angles if grey.size else [0], self.cascade.suppression)
 
-    def score(self, groups: MergedBoxes, pixels: int) -> np.ndarray:
-        return scores(self.cascade.scoring, groups.boxes, groups.strengths, pixels)
+    def score(self, merged: MergedBoxes, pixels: int) -> np.ndarray:
+        return score_boxes(self.cascade.scoring, merged.boxes, merged.strengths, pixels)
 
-    def counted(self, grey: np.ndarray) -> tuple[Detections, np.ndarray]:
+    def detect_with_counts(self, grey: np.ndarray) -> tuple[Detections, np.ndarray]:
         """The detections, and the number of windows behind each."""
-        groups, angles = self.search(grey)
-        chances = self.score(groups, grey.size)
-        shown = (-chances).argsort(kind="stable")[: np.count_nonzero(chances >= self.threshold)]
-        found = Detections.within(grey, groups.boxes[shown], chances[shown], angles[shown], np.arange(len(shown)))
-        return found, groups.counts[shown]
+        merged, angles = self.search(grey)
+        scores = self.score(merged, grey.size)
+        best_first = (-scores).argsort(kind="stable")
+        kept = best_first[: np.count_nonzero(scores >= self.threshold)]
+        detections = Detections.within(grey, merged.boxes[kept], scores[kept], angles[kept], np.arange(len(kept)))
+        return detections, merged.counts[kept]
 
 
-# A worker gets the detector with every task, and must not prepare its model anew each time.
-_encoded, _decoded = functools.lru_cache(8)(vj_file.encode), functools.lru_cache(8)(vj_file.decode)
+# A worker process gets the detector with every task. From these caches it gets the same `Cascade` object each time,
+# whose pipeline is then prepared only once.
+@functools.lru_cache(8)
+def _pickle_cascade(cascade: Cascade) -> bytes:
+    return zlib.compress(pickle.dumps(cascade), 1)
 
 
-def _restored(content: bytes, name: str, options: dict[str, Any]) -> Detector:
-    detector = Detector(_decoded(content), **options)
-    detector.name = name
-    return detector
+@functools.lru_cache(8)
+def _unpickle_cascade(content: bytes) -> Cascade:
+    return pickle.loads(zlib.decompress(content))
 
 
-def detect(image: Picture, model: Model = DEFAULT_MODEL, **options: Any) -> Detections:
+def _unpickle_detector(cascade: bytes, options: dict[str, Any]) -> Detector:
+    return Detector(_unpickle_cascade(cascade), **options)
+
+
+def detect(image: Picture, model: ModelSource = DEFAULT_MODEL, **options: Any) -> Detections:
     """The faces in a picture, or with `model` other objects. It takes the options of `Detector`.
 
     >>> from skimage.data import astronaut

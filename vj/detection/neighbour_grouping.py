@@ -1,15 +1,15 @@
-"""OpenCV's grouping by counts of neighbours, with its roundings, in less than its quadratic time."""
+"""OpenCV's grouping by `minNeighbors`, with its roundings, in less than its quadratic time."""
 
 import numpy as np
 
 from vj.detection.non_maximum_suppression import MergedBoxes
-from vj.runtime.jit import inline, kernel
+from vj.runtime.jit import inline, kernel, subkernel
 
-EPS = 0.2
+EPS = 0.2  # OpenCV's name for how far the edges of similar boxes may lie apart, as a share of their size
 
 
 @inline
-def _root(parents: np.ndarray, index: int) -> int:
+def _find_root(parents: np.ndarray, index: int) -> int:
     while parents[index] != index:
         parents[index] = parents[parents[index]]
         index = parents[index]
@@ -30,63 +30,82 @@ def _inside(a: np.ndarray, b: np.ndarray, eps: float) -> bool:
     return a[0] >= b[0] - x and a[1] >= b[1] - y and a[0] + a[2] <= b[0] + b[2] + x and a[1] + a[3] <= b[1] + b[3] + y
 
 
+@subkernel
+def _link_similar(boxes: np.ndarray, from_left: np.ndarray, eps: float, parents: np.ndarray) -> None:
+    """Union-find over similar boxes. The root of each group is its first box, which keeps OpenCV's order."""
+    for index in range(len(boxes)):
+        parents[index] = index
+    for position in range(len(boxes)):
+        box = boxes[from_left[position]]
+        root = _find_root(parents, from_left[position])
+        rightmost = box[0] + eps * (box[2] + box[3]) * 0.5
+        for other in from_left[position + 1 :]:
+            if boxes[other, 0] > rightmost:
+                break
+            if parents[other] != root and _similar(box, boxes[other], eps):
+                other_root = _find_root(parents, other)
+                parents[max(root, other_root)] = min(root, other_root)
+                root = min(root, other_root)
+
+
+@subkernel
+def _average_groups(boxes: np.ndarray, weights: np.ndarray, least: int, scratch: np.ndarray, out: MergedBoxes) -> int:
+    """Write the mean of each group of more than `least` boxes to `out`, and return their number."""
+    parents, counts, sums = scratch[0], scratch[1], scratch[2:]
+    for index in range(len(boxes)):
+        root = _find_root(parents, index)
+        out.strengths[root] = max(out.strengths[root], weights[index]) if counts[root] else weights[index]
+        counts[root] += 1
+        for side in range(4):
+            sums[side, root] += boxes[index, side]
+    group = 0
+    for root in range(len(boxes)):
+        if counts[root] > least:
+            reciprocal = np.float32(1) / np.float32(counts[root])
+            for side in range(4):
+                out.boxes[group, side] = np.rint(np.float32(sums[side, root]) * reciprocal)
+            out.counts[group] = counts[root]
+            out.strengths[group] = out.strengths[root]
+            group += 1
+    return group
+
+
+@subkernel
+def _drop_nested(groups: MergedBoxes, count: int, eps: float, nested: np.ndarray) -> int:
+    """Drop each group that lies inside one with more boxes, or inside any if it has under three. Returns the rest."""
+    for group in range(count):
+        nested[group] = 0
+        size = groups.counts[group]
+        for other in range(count):
+            outweighs = other != group and (size < 3 or groups.counts[other] > size)
+            if outweighs and _inside(groups.boxes[group], groups.boxes[other], eps):
+                nested[group] = 1
+                break
+    kept = 0
+    for group in range(count):
+        if not nested[group]:
+            for side in range(4):
+                groups.boxes[kept, side] = groups.boxes[group, side]
+            groups.counts[kept] = groups.counts[group]
+            groups.strengths[kept] = groups.strengths[group]
+            kept += 1
+    return kept
+
+
 @kernel
 def _group(
     boxes: np.ndarray,
     weights: np.ndarray,
-    by_left: np.ndarray,
+    from_left: np.ndarray,
     least: int,
     eps: float,
-    work: np.ndarray,
+    scratch: np.ndarray,
     out: MergedBoxes,
 ) -> int:
-    """`work` is zeros, int64 (6, n): a parent, a count and four sums for each box."""
-    parents, counts = work[0], work[1]
-    for index in range(len(boxes)):
-        parents[index] = index
-    for place in range(len(boxes)):
-        box = boxes[by_left[place]]
-        reach, root = box[0] + eps * (box[2] + box[3]) * 0.5, _root(parents, by_left[place])
-        for other in by_left[place + 1 :]:
-            if boxes[other, 0] > reach:
-                break
-            if parents[other] != root and _similar(box, boxes[other], eps):
-                joined = _root(parents, other)
-                parents[max(root, joined)] = root = min(root, joined)  # a group is named by its first box
-    for index in range(len(boxes)):
-        root = _root(parents, index)
-        out.strengths[root] = max(out.strengths[root], weights[index]) if counts[root] else weights[index]
-        counts[root] += 1
-        for side in range(4):
-            work[2 + side, root] += boxes[index, side]
-
-    groups = 0
-    for root in range(len(boxes)):
-        if counts[root] > least:
-            for side in range(4):
-                out.boxes[groups, side] = np.rint(
-                    np.float32(work[2 + side, root]) * (np.float32(1) / np.float32(counts[root]))
-                )
-            out.counts[groups], out.strengths[groups] = counts[root], out.strengths[root]
-            groups += 1
-    covered = parents
-    for group in range(groups):
-        covered[group], count = 0, out.counts[group]
-        for other in range(groups):
-            if (
-                other != group
-                and (count < 3 or out.counts[other] > count)
-                and _inside(out.boxes[group], out.boxes[other], eps)
-            ):
-                covered[group] = 1
-                break
-    kept = 0
-    for group in range(groups):
-        for side in range(4):
-            out.boxes[kept, side] = out.boxes[group, side]
-        out.counts[kept], out.strengths[kept] = out.counts[group], out.strengths[group]
-        kept += 1 - covered[group]
-    return kept
+    """`scratch` is zeros, int64 (6, n): a parent, a count and four sums for each box."""
+    _link_similar(boxes, from_left, eps, scratch[0])
+    count = _average_groups(boxes, weights, least, scratch, out)
+    return _drop_nested(out, count, eps, scratch[0])
 
 
 def group_neighbours(boxes: np.ndarray, weights: np.ndarray, least: int, eps: float = EPS) -> MergedBoxes:

@@ -11,20 +11,19 @@ from vj.files.video.frames import Frame
 _MOST_STRETCH = 4
 
 
-def unsqueezed(pixels: np.ndarray, pixel_aspect: float) -> np.ndarray:
+def with_square_pixels(pixels: np.ndarray, pixel_aspect: float) -> np.ndarray:
     """The pixels as they are shown. One side grows, so that no detail is lost."""
     across, down = np.clip([pixel_aspect, 1 / pixel_aspect], 1, _MOST_STRETCH)
     size = round(pixels.shape[1] * across), round(len(pixels) * down)
     return pixels if size == pixels.shape[1::-1] else cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
 
 
-def find_in_frame(find: Callable[[np.ndarray], Detections], frame: Frame) -> Detections:
+def detect_in_frame(find: Callable[[np.ndarray], Detections], frame: Frame) -> Detections:
     """Objects are sought in the frame as it is shown, and their boxes are on its own pixels."""
-    shown = unsqueezed(frame.pixels, frame.pixel_aspect)
-    found = find(shown)
+    shown = with_square_pixels(frame.pixels, frame.pixel_aspect)
+    detections = find(shown)
     if shown is frame.pixels:
-        return found
+        return detections
     scales = np.divide(frame.pixels.shape[1::-1], shown.shape[1::-1])
-    return Detections.within(
-        frame.pixels[..., 0], found.boxes * np.tile(scales, 2), found.scores, found.angles, found.ids
-    )
+    boxes = detections.boxes * np.tile(scales, 2)
+    return Detections.within(frame.pixels[..., 0], boxes, detections.scores, detections.angles, detections.ids)

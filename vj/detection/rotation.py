@@ -1,4 +1,4 @@
-"""Finding tilted objects, by turning the image until they are upright."""
+"""Finding tilted objects, by rotating the image until they are upright."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,63 +6,68 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from vj.detection.non_maximum_suppression import MergedBoxes, uncovered
+from vj.cascade.model import Suppression
+from vj.detection.non_maximum_suppression import MergedBoxes, not_covered
 
-_DOUBT = 0.75  # times a tilted box's strength: most objects are upright, and each further tilt adds false boxes
 _LEAST_OVERLAP = 256  # pixels by which a piece of a long image reaches into each neighbour
 _MOST_OVERLAP = 5000  # a piece is six times as long, and OpenCV warps nothing over 32,767 pixels
 
+Finder = Callable[[np.ndarray], MergedBoxes]  # of the upright objects in a grey image
 
-def _at_angle(find: Callable[[np.ndarray], MergedBoxes], grey: np.ndarray, angle: float) -> MergedBoxes:
-    """A long, thin image is turned piece by piece. Turned whole, it would be a line across a vast, empty square."""
+
+def _find_in_rotated(find: Finder, grey: np.ndarray, angle: float, settings: Suppression) -> MergedBoxes:
+    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+    to_original = np.array([[cos, sin], [-sin, cos]])
+    size = np.array(grey.shape[::-1])
+    rotated_size = np.ceil(np.abs(to_original) @ size - 1e-6).astype(int)
+    matrix = np.column_stack([to_original, (size - 1) / 2 - to_original @ (rotated_size - 1) / 2])
+    rotated = cv2.warpAffine(grey, matrix, rotated_size.tolist(), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    boxes, counts, strengths = find(rotated)
+    centres = (boxes[:, :2] + boxes[:, 2:] / 2 - rotated_size / 2) @ to_original.T + size / 2
+    sides = np.sqrt(boxes[:, 2:] ** 2 @ to_original**2)  # the upright box around the ellipse within the tilted box
+    inside = ((centres >= 0) & (centres <= size)).all(axis=1)
+    upright_boxes = np.hstack([centres - sides / 2, sides])
+    return MergedBoxes(upright_boxes, counts, strengths * settings.rotation_penalty).pick(inside)
+
+
+def _find_at_angle(find: Finder, grey: np.ndarray, angle: float, settings: Suppression) -> MergedBoxes:
+    """A long, thin image is rotated piece by piece. As a whole, it would be a line across a vast, empty square."""
     if not angle:
         return find(grey)
-    axis, length = int(grey.shape[1] > len(grey)), max(grey.shape)
+    length = max(grey.shape)
     overlap = min(max(min(grey.shape), _LEAST_OVERLAP), _MOST_OVERLAP)
     if length <= 6 * overlap:
-        return _turned(find, grey, angle)
+        return _find_in_rotated(find, grey, angle, settings)
+    is_wide = grey.shape[1] > grey.shape[0]
     pieces = []
     for start in range(0, length, 4 * overlap):
-        first = max(start - overlap, 0)
-        span = slice(first, start + 5 * overlap)
-        groups = _turned(find, grey[:, span] if axis else grey[span], angle)
-        groups.boxes[:, 1 - axis] += first
-        pieces.append(groups)
-    groups = MergedBoxes(*map(np.concatenate, zip(*pieces, strict=True)))
-    return groups.pick(uncovered(groups.boxes, groups.strengths))
+        span = slice(max(start - overlap, 0), start + 5 * overlap)
+        piece = _find_in_rotated(find, grey[:, span] if is_wide else grey[span], angle, settings)
+        piece.boxes[:, 0 if is_wide else 1] += span.start
+        pieces.append(piece)
+    merged = MergedBoxes.join(pieces)
+    return merged.pick(not_covered(merged, settings))
 
 
-def _turned(find: Callable[[np.ndarray], MergedBoxes], grey: np.ndarray, angle: float) -> MergedBoxes:
-    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
-    back, size = (
-        np.array([[cos, sin], [-sin, cos]]),
-        np.array(grey.shape[::-1]),
-    )  # from the turned image to the given one
-    turned_size = np.ceil(np.abs(back) @ size - 1e-6).astype(int)
-    matrix = np.column_stack([back, (size - 1) / 2 - back @ (turned_size - 1) / 2])
-    turned = cv2.warpAffine(grey, matrix, turned_size.tolist(), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    boxes, counts, strengths = find(turned)
-    centres = (boxes[:, :2] + boxes[:, 2:] / 2 - turned_size / 2) @ back.T + size / 2
-    sides = np.sqrt(boxes[:, 2:] ** 2 @ back**2)  # the upright box around the ellipse within the tilted one
-    inside = ((centres >= 0) & (centres <= size)).all(axis=1)
-    return MergedBoxes(np.hstack([centres - sides / 2, sides]), counts, strengths * _DOUBT).pick(inside)
-
-
-def at_angles(
-    find: Callable[[np.ndarray], MergedBoxes], grey: np.ndarray, angles: Sequence[float]
+def find_at_angles(
+    find: Finder, grey: np.ndarray, angles: Sequence[float], settings: Suppression
 ) -> tuple[MergedBoxes, np.ndarray]:
-    """The strongest box for each object over all `angles`, in degrees anticlockwise, and the angle of each."""
-    found = [_at_angle(find, grey, angle) for angle in angles]
-    return strongest(
-        [(own, np.full(len(own.boxes), angle, np.float32)) for own, angle in zip(found, angles, strict=True)]
-    )
+    """The strongest box for each object over all `angles`, in degrees anticlockwise, and the angle of each box."""
+    searches = []
+    for angle in angles:
+        merged = _find_at_angle(find, grey, angle, settings)
+        searches.append((merged, np.full(len(merged.boxes), angle, np.float32)))
+    return combine_searches(searches, settings)
 
 
-def strongest(searches: list[tuple[MergedBoxes, np.ndarray]]) -> tuple[MergedBoxes, np.ndarray]:
-    """One box for each object, from the groups and angles of one or more searches."""
-    searches = [each for each in searches if len(each[1])] or searches[:1]
-    if len(searches) == 1:
-        return searches[0]
-    groups = MergedBoxes(*map(np.concatenate, zip(*(own for own, _ in searches), strict=True)))
-    kept = uncovered(groups.boxes, groups.strengths)
-    return groups.pick(kept), np.concatenate([own for _, own in searches])[kept]
+def combine_searches(
+    searches: list[tuple[MergedBoxes, np.ndarray]], settings: Suppression
+) -> tuple[MergedBoxes, np.ndarray]:
+    """One box for each object, from the boxes and angles of one or more searches."""
+    with_boxes = [(merged, angles) for merged, angles in searches if len(angles)]
+    if len(with_boxes) <= 1:
+        return (with_boxes or searches)[0]
+    parts, angles = zip(*with_boxes, strict=True)
+    merged = MergedBoxes.join(parts)
+    kept = not_covered(merged, settings)
+    return merged.pick(kept), np.concatenate(angles)[kept]

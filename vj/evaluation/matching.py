@@ -1,11 +1,11 @@
-"""Which detections show which labelled objects."""
+"""Matching detections to the labelled objects that they show."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.detection.non_maximum_suppression import shared_area
+from vj.detection.box_overlap import intersection_area
 from vj.labels.annotations import LabelledImage
 from vj.runtime.jit import inline, kernel
 
@@ -14,10 +14,10 @@ BOXES = 0  # their intersection over union
 ELLIPSES = 1  # the same, between the object's ellipse and the one within the box
 LANDMARKS = 2  # it holds the eyes and the mouth, and is not far too large
 
-FALSE, IGNORED = -1, -2  # in place of an object's index
+FALSE_POSITIVE, IGNORED = -1, -2  # in place of an object's index
 
 _SLICES = 64  # in which the area that two ellipses share is added up
-_WIDEST = 4.5  # a box on a face, in distances between the eyes
+WIDEST_BOX = 4.5  # a box on a face, in distances between the eyes
 
 
 class GroundTruth(NamedTuple):
@@ -31,12 +31,13 @@ class GroundTruth(NamedTuple):
 
     @staticmethod
     def of(labelled: list[LabelledImage], rule: int) -> "GroundTruth":
-        images = np.repeat(np.arange(len(labelled)), [len(each.boxes) for each in labelled])
+        images = np.repeat(np.arange(len(labelled)), [len(image.boxes) for image in labelled])
         details = np.zeros((len(images), 6))
         if rule != BOXES and len(images):
-            given = np.concatenate([each.details for each in labelled if len(each.boxes)])
+            given = np.concatenate([image.details for image in labelled if len(image.boxes)])
             details[:, : given.shape[1]] = given
-        boxes, ignored = (np.concatenate([getattr(each, name) for each in labelled]) for name in ("boxes", "ignored"))
+        boxes = np.concatenate([image.boxes for image in labelled])
+        ignored = np.concatenate([image.ignored for image in labelled])
         return GroundTruth(images, boxes, details, ignored, rule)
 
 
@@ -54,78 +55,73 @@ class Predictions(NamedTuple):
 
 
 @inline
-def _ellipse_overlap(box: np.ndarray, ellipse: np.ndarray) -> float:
-    major, minor, cos, sin = ellipse[0], ellipse[1], math.cos(ellipse[2]), math.sin(ellipse[2])
-    tall = (major * sin) ** 2 + (minor * cos) ** 2  # half its height, squared
-    top, bottom = max(box[1], ellipse[4] - math.sqrt(tall)), min(box[1] + box[3], ellipse[4] + math.sqrt(tall))
-    shared = 0.0
+def _ellipse_iou(box: np.ndarray, ellipse: np.ndarray) -> float:
+    """Between the ellipse within the box and a tilted one. Their intersection is added up in horizontal slices."""
+    x, y, width, height = box[0], box[1], box[2], box[3]
+    major, minor = ellipse[0], ellipse[1]
+    cos, sin = math.cos(ellipse[2]), math.sin(ellipse[2])
+    centre_x, centre_y = ellipse[3], ellipse[4]
+    half_height_squared = (major * sin) ** 2 + (minor * cos) ** 2
+    top = max(y, centre_y - math.sqrt(half_height_squared))
+    bottom = min(y + height, centre_y + math.sqrt(half_height_squared))
+    slice_height = (bottom - top) / _SLICES
+    intersection = 0.0
     for index in range(_SLICES):
-        y = top + (index + 0.5) * (bottom - top) / _SLICES
-        middle = ellipse[3] + (y - ellipse[4]) * cos * sin * (major**2 - minor**2) / tall
-        half = major * minor * math.sqrt(max(tall - (y - ellipse[4]) ** 2, 0.0)) / tall
-        centre, own = box[0] + box[2] / 2, box[2] / 2 * math.sqrt(max(1 - (2 * (y - box[1]) / box[3] - 1) ** 2, 0.0))
-        shared += max(min(middle + half, centre + own) - max(middle - half, centre - own), 0.0) * (bottom - top)
-    return shared / (_SLICES * math.pi * (major * minor + box[2] * box[3] / 4) - shared)
+        row = top + (index + 0.5) * slice_height
+        tilted_middle = centre_x + (row - centre_y) * cos * sin * (major**2 - minor**2) / half_height_squared
+        tilted_reach = math.sqrt(max(half_height_squared - (row - centre_y) ** 2, 0.0))
+        tilted_reach *= major * minor / half_height_squared
+        upright_reach = width / 2 * math.sqrt(max(1 - (2 * (row - y) / height - 1) ** 2, 0.0))
+        left = max(tilted_middle - tilted_reach, x + width / 2 - upright_reach)
+        right = min(tilted_middle + tilted_reach, x + width / 2 + upright_reach)
+        intersection += max(right - left, 0.0) * slice_height
+    return intersection / (math.pi * (major * minor + width * height / 4) - intersection)
 
 
 @inline
-def _holds(box: np.ndarray, points: np.ndarray) -> bool:
-    for index in range(6):
-        if not box[index % 2] <= points[index] <= box[index % 2] + box[2 + index % 2]:
+def _holds_landmarks(box: np.ndarray, points: np.ndarray) -> bool:
+    """`points` are x and y of both eyes and the mouth."""
+    for index in range(0, 6, 2):
+        if not (box[0] <= points[index] <= box[0] + box[2] and box[1] <= points[index + 1] <= box[1] + box[3]):
             return False
-    return box[3] <= 2 * box[2] and box[2] <= _WIDEST * np.hypot(points[0] - points[2], points[1] - points[3])
+    eye_distance = np.hypot(points[0] - points[2], points[1] - points[3])
+    return box[3] <= 2 * box[2] and box[2] <= WIDEST_BOX * eye_distance
 
 
 @kernel
-def _claim(
-    truth: GroundTruth, found: Predictions, ranges: np.ndarray, least: float, taken: np.ndarray, claims: np.ndarray
+def _match(
+    truth: GroundTruth, boxes: np.ndarray, ranges: np.ndarray, least_iou: float, taken: np.ndarray, matches: np.ndarray
 ) -> None:
-    for index in range(len(claims)):
-        box, best, claim = found.boxes[index], -1.0, FALSE
+    """`ranges` is (2, boxes): the start and the end of the objects in each box's image."""
+    for index in range(len(boxes)):
+        box = boxes[index]
+        best_iou = -1.0
+        matches[index] = FALSE_POSITIVE
         for other in range(ranges[0, index], ranges[1, index]):
             label = truth.boxes[other]
-            shared = shared_area(box, label)
-            if taken[other] or shared <= 0:
+            intersection = intersection_area(box, label)
+            if taken[other] or intersection <= 0:
                 continue
             if truth.ignored[other]:  # as for COCO's crowds: any number of boxes may lie mostly within it
-                claim = IGNORED if claim == FALSE and shared >= least * box[2] * box[3] else claim
+                if matches[index] == FALSE_POSITIVE and intersection >= least_iou * box[2] * box[3]:
+                    matches[index] = IGNORED
                 continue
             if truth.rule == BOXES:
-                fit = shared / (box[2] * box[3] + label[2] * label[3] - shared)
+                iou = intersection / (box[2] * box[3] + label[2] * label[3] - intersection)
             elif truth.rule == ELLIPSES:
-                fit = _ellipse_overlap(box, truth.details[other])
+                iou = _ellipse_iou(box, truth.details[other])
             else:
-                fit = 1.0 if _holds(box, truth.details[other]) else 0.0
-            if fit >= least and fit > best:
-                best, claim = fit, other
-        claims[index] = claim
-        if claim >= 0:
-            taken[claim] = True
+                iou = 1.0 if _holds_landmarks(box, truth.details[other]) else 0.0
+            if iou >= least_iou and iou > best_iou:
+                best_iou = iou
+                matches[index] = other
+        if matches[index] >= 0:
+            taken[matches[index]] = True
 
 
-def match(truth: GroundTruth, found: Predictions, least_overlap: float) -> np.ndarray:
-    """int64 (n,): the object that each detection claims, or `FALSE` or `IGNORED`. Better ones claim first."""
-    ranges = np.array([truth.images.searchsorted(found.images, side) for side in ("left", "right")])
-    claims = np.empty(len(found.scores), np.int64)
-    _claim(truth, found, ranges, float(least_overlap), np.zeros(len(truth.images), bool), claims)
-    return claims
-
-
-def fitted_framing(truth: GroundTruth, found: Predictions) -> np.ndarray:
-    """The usual object's centre and size, in shares of a detection's box: from each image's best detection."""
-    images, firsts = np.unique(found.images, return_index=True)
-    best = np.full((max(truth.images.max(initial=0), images.max(initial=0)) + 1, 4), np.nan)
-    best[images] = found.boxes[firsts]
-    corner, size = best[truth.images, :2], best[truth.images, 2:]
-    centres = truth.boxes[:, :2] + truth.boxes[:, 2:] / 2
-    radii = truth.details[:, [1, 0]] if truth.rule == ELLIPSES else truth.boxes[:, 2:] / 2
-    near = (np.hypot(*(corner + size / 2 - centres).T) < radii.min(axis=1)) & ~truth.ignored
-    alike = near & (radii[:, 0] < size[:, 0]) & (size[:, 0] < 3 * radii.max(axis=1)) & (size[:, 1] > 0)
-    if not alike.any():
-        return np.array([0.5, 0.5, 1, 1])
-    return np.median(np.hstack([centres - corner, 2 * radii])[alike] / np.tile(size[alike], 2), axis=0)
-
-
-def reframed(found: Predictions, framing: np.ndarray) -> Predictions:
-    corner, size = found.boxes[:, :2], found.boxes[:, 2:]
-    return found._replace(boxes=np.hstack([corner + (framing[:2] - framing[2:] / 2) * size, framing[2:] * size]))
+def match(truth: GroundTruth, predictions: Predictions, least_iou: float) -> np.ndarray:
+    """int64 (n,): the object that each detection matches, or `FALSE_POSITIVE` or `IGNORED`. The best goes first."""
+    ranges = np.array([truth.images.searchsorted(predictions.images, side) for side in ("left", "right")])
+    matches = np.empty(len(predictions.scores), np.int64)
+    _match(truth, predictions.boxes, ranges, float(least_iou), np.zeros(len(truth.images), bool), matches)
+    return matches

@@ -1,153 +1,128 @@
 """Evaluation on crops, each of which is one window."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from vj.cascade.model import Cascade
+from vj.cascade.cascade import Cascade
 from vj.dataset.findings import Findings
+from vj.dataset.positives import OVERSAMPLING
 from vj.dataset.sample_photos import PHOTO_SIZE, everyday_photos
 from vj.dataset.sources import ImageRecord, Sources, list_images
+from vj.detection.box_overlap import pairwise_iou
 from vj.detection.detector import Detector
-from vj.detection.non_maximum_suppression import overlaps
-from vj.detection.pipeline import judge_canvases, prepared
+from vj.detection.pipeline import cached_pipeline, classify_stack
 from vj.errors import Error
 from vj.evaluation.curves import Curve
-from vj.files.images.pixels import resize
+from vj.files.images.pixels import Size, resize
 from vj.files.images.reading import to_grey
-from vj.files.paths import PathLike
-from vj.rendering.drawing import cut_out
-from vj.reports.pages import Chart, Table, as_text, legend, save_page
-from vj.runtime.threads import parallel_map, spans
+from vj.rendering.cropping import crop_box
+from vj.runtime.threads import chunks, parallel_map
 from vj.scan.patch_classifier import PatchClassifier
+from vj.scan.poses import boxes_to_poses
 
-_FROM_A_PHOTO = 100  # windows
-_DETAIL = 2  # later sections look at more pixels than the first
+_WINDOWS_FROM_A_PHOTO = 100
+_MOST_OBJECT_IOU = 0.1  # of such a window with a labelled object
+_CROPS_AT_ONCE = 1024
 
 
-def _crops(
-    records: list[ImageRecord], size: tuple[int, int], tallest: float | None, threads: int
+def _random_windows(record: ImageRecord, image_size: Size, crop_size: Size, seed: int) -> np.ndarray:
+    """Boxes of the crops' shape, from their size up to the whole photo, that avoid its labelled objects."""
+    rng = np.random.default_rng(seed)
+    largest = min(np.divide(image_size, crop_size))
+    scales = largest * np.exp(rng.uniform(-np.log(max(largest, 1)), 0, (_WINDOWS_FROM_A_PHOTO, 1)))
+    sizes = crop_size * scales
+    windows = np.hstack([rng.random((_WINDOWS_FROM_A_PHOTO, 2)) * (image_size - sizes), sizes])
+    if record.boxes is None:
+        return windows
+    return windows[pairwise_iou(windows, record.boxes).max(axis=1, initial=0) < _MOST_OBJECT_IOU]
+
+
+def _load_crops(
+    records: list[ImageRecord], size: Size, tallest_negative: float | None, threads: int
 ) -> tuple[np.ndarray, float]:
-    """The crops at one size, and their median height before. Give `tallest` for negatives: larger ones are photos."""
+    """The crops at one size, and their median height before that.
+
+    For negatives, give `tallest_negative`. A taller image is a photo, and gives random windows.
+    """
 
     def cut(index: int) -> list[tuple[np.ndarray, int]]:
-        grey, boxes = to_grey(records[index].picture), records[index].boxes
-        if tallest is None and boxes is not None:
-            boxes = boxes[: records[index].objects]
-        elif tallest is None or (boxes is None and len(grey) <= tallest):
+        record = records[index]
+        grey = to_grey(record.picture)
+        if tallest_negative is None and record.boxes is not None:
+            boxes = record.boxes[: record.objects]
+        elif tallest_negative is None or (record.boxes is None and len(grey) <= tallest_negative):
             boxes = np.array([[0, 0, *grey.shape[::-1]]])
         else:
-            rng, most = np.random.default_rng(index), min(np.divide(grey.shape[::-1], size))
-            sizes = size * (most * np.exp(rng.uniform(-np.log(max(most, 1)), 0, (_FROM_A_PHOTO, 1))))
-            windows = np.hstack([rng.random((_FROM_A_PHOTO, 2)) * (grey.shape[::-1] - sizes), sizes])
-            boxes = windows if boxes is None else windows[overlaps(windows, boxes).max(axis=1, initial=0) < 0.1]
-        return [(resize(crop := cut_out(grey, box, 0), size), len(crop)) for box in boxes]
+            boxes = _random_windows(record, grey.shape[::-1], size, seed=index)
+        crops = (crop_box(grey, box) for box in boxes)
+        return [(resize(crop, size), len(crop)) for crop in crops]
 
-    pairs = [pair for own in parallel_map(cut, range(len(records)), threads) for pair in own]
+    pairs = [pair for of_an_image in parallel_map(cut, range(len(records)), threads) for pair in of_an_image]
     if not pairs:
-        raise Error(f"the {'negatives' if tallest else 'positives'} hold no crops")
-    return np.array([crop for crop, _ in pairs]), float(np.median([height for _, height in pairs]))
+        raise Error(f"the {'negatives' if tallest_negative else 'positives'} hold no crops")
+    crops, heights = zip(*pairs, strict=True)
+    return np.array(crops), float(np.median(heights))
 
 
-def _sums(cascade: Cascade, crops: np.ndarray, threads: int) -> np.ndarray:
-    """The last stage's sums; minus infinity for what is rejected."""
-    judges, sums = [PatchClassifier(section) for section in cascade.sections], np.full(len(crops), -np.inf)
-    (_, height, width), window = crops.shape, cascade.sections[0].window
-    frame = np.array([[complex(width, height) / 2], [width / window[0]], [1j * height / window[1]]])
+def _margins(cascade: Cascade, crops: np.ndarray, threads: int) -> np.ndarray:
+    """By how much each crop passes the last stage; minus infinity if it is rejected."""
+    classifiers = [PatchClassifier(section) for section in cascade.sections]
+    _, height, width = crops.shape
+    pose = boxes_to_poses(np.array([[0.0, 0, width, height]]), cascade.sections[0].window)
+    sums = np.full(len(crops), -np.inf)
 
-    def work(span: slice) -> None:
-        survivors, _ = judge_canvases(cascade, judges, crops[span], frame.repeat(span.stop - span.start, axis=1))
+    def classify(span: slice) -> None:
+        survivors, _ = classify_stack(classifiers, crops[span], pose.repeat(span.stop - span.start, axis=1))
         sums[span][survivors.indices] = survivors.sums
 
-    parallel_map(work, spans(len(crops), 1024), threads)
-    return sums
+    parallel_map(classify, chunks(len(crops), _CROPS_AT_ONCE), threads)
+    return sums - cascade.sections[-1].stage_thresholds[-1]
 
 
-def _figures(name: str, detector: Detector, positives: Sources, negatives: Sources, class_name: str | None) -> Any:
-    cascade, threads = detector.cascade, detector.threads
-    width, height = (side * (_DETAIL if len(cascade.sections) > 1 else 1) for side in cascade.window)
-    records = [
+def evaluate_crops(
+    name: str, detector: Detector, positives: Sources, negatives: Sources, class_name: str | None
+) -> dict[str, Any]:
+    """The figures of one detector, as plain data."""
+    cascade = detector.cascade
+    threads = detector.threads
+    oversampling = OVERSAMPLING if len(cascade.sections) > 1 else 1  # later sections see more detail than the first
+    size = oversampling * cascade.window[0], oversampling * cascade.window[1]
+    positive_records, negative_records = (
         list_images(sources, role, Findings(), class_name, cascade.window, test_split=True)
         for sources, role in [(positives, "positives"), (negatives, "negatives")]
-    ]
-    objects, usual = _crops(records[0], (width, height), None, threads)
-    others, _ = _crops(records[1], (width, height), max(2 * usual, 3 * cascade.window[1]), threads)
-    crops, true = np.concatenate([objects, others]), np.arange(len(objects) + len(others)) < len(objects)
+    )
+    objects, usual_height = _load_crops(positive_records, size, None, threads)
+    others, _ = _load_crops(negative_records, size, max(2 * usual_height, 3 * cascade.window[1]), threads)
+    crops = np.concatenate([objects, others])
+    is_object = np.arange(len(crops)) < len(objects)
 
     # A crop scores the number of stages that it passes, and less than one more for its margin in the last.
-    scores, alive, stages = np.zeros(len(crops)), np.arange(len(crops)), []
-    for number, part in enumerate(cascade.by_stage(), 1):
-        margins = _sums(part, crops[alive], threads) - part.sections[-1].stage_thresholds[-1]
-        alive, margins = alive[np.isfinite(margins)], margins[np.isfinite(margins)]
+    scores = np.zeros(len(crops))
+    alive = np.arange(len(crops))
+    stages = []
+    for number, shortened in enumerate(cascade.by_stage(), 1):
+        margins = _margins(shortened, crops[alive], threads)
+        passed = np.isfinite(margins)
+        alive, margins = alive[passed], margins[passed]
         scores[alive] = number
-        hit_rate, false_alarm_rate = float(true[alive].sum() / len(objects)), float((~true[alive]).sum() / len(others))
+        hit_rate = float(is_object[alive].sum() / len(objects))
+        false_alarm_rate = float((~is_object[alive]).sum() / len(others))
         stages.append({"stage": number, "hit_rate": hit_rate, "false_alarm_rate": false_alarm_rate})
     scores[alive] += margins / (1 + margins)
     order = np.argsort(-scores)
-    curve, photos = Curve.of(scores[order], true[order], ~true[order], len(objects)), everyday_photos()
-    area = sum(photo.size for photo in photos) / np.prod(PHOTO_SIZE)
+    curve = Curve.of(scores[order], is_object[order], ~is_object[order], len(objects))
+
+    photos = everyday_photos()
+    photo_count = sum(photo.size for photo in photos) / np.prod(PHOTO_SIZE)  # as photos of the standard size
     return {
         "name": name,
         "positives": len(objects),
         "negatives": len(others),
         "hit_rate": hit_rate,
         "false_alarm_rate": false_alarm_rate,
-        "windows_per_photo": prepared(cascade).levels(PHOTO_SIZE).windows,
-        "false_boxes_per_photo": float(sum(len(detector.detect(photo)) for photo in photos) / area),
+        "windows_per_photo": cached_pipeline(cascade).pyramid(PHOTO_SIZE).windows,
+        "false_boxes_per_photo": float(sum(len(detector.detect(photo)) for photo in photos) / photo_count),
         "stages": stages,
         "roc": {"false_alarm_rates": (curve.false_positives / len(others)).tolist(), "hit_rates": curve.rates.tolist()},
     }
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CropReport:
-    """What `vj.evaluate` returns for crops. Printing it gives the tables."""
-
-    results: list[dict[str, Any]]  # the figures of each detector
-
-    def to_dict(self) -> dict[str, Any]:
-        """Every figure, ready for JSON."""
-        return {"results": self.results}
-
-    def __repr__(self) -> str:
-        return as_text(self._tables())
-
-    def save(self, path: PathLike) -> None:
-        """Write one self-contained HTML page."""
-        save_page(path, "Evaluation on crops", [Chart("ROC", self._draw_curves), *self._tables()])
-
-    def _tables(self) -> Iterator[str | Table]:
-        for own in self.results:
-            rate, windows = own["false_alarm_rate"], own["windows_per_photo"]
-            rows = ([row["stage"], f"{row['hit_rate']:.2%}", f"{row['false_alarm_rate']:.3%}"] for row in own["stages"])
-            yield Table(
-                f"{own['name']}: hit rate {own['hit_rate']:.1%} on {own['positives']:,} positives,"
-                f" false-alarm rate {rate:.3%} on {own['negatives']:,} negatives",
-                [["after stage", "hit rate", "false-alarm rate"], *rows],
-            )
-            meaning = (
-                f"this false-alarm rate means about {rate * windows:,.0f} false windows"
-                if rate
-                else f"so few negatives cannot rule out {min(3 / own['negatives'], 1) * windows:,.0f} false windows"
-            )
-            yield (
-                f"A 640x480 photo has {windows:,} windows, so {meaning} on each. After grouping and the threshold,"
-                f" a few everyday photos of that size get {own['false_boxes_per_photo']:.1f} false boxes each."
-                " A scan also sees each object in many windows, and so finds more than the hit rate says."
-                " Evaluate on labelled photos to know."
-            )
-
-    def _draw_curves(self, axes: Any) -> None:
-        for own in self.results:
-            axes.plot(own["roc"]["false_alarm_rates"], 100 * np.array(own["roc"]["hit_rates"]))
-        axes.set_xscale("symlog", linthresh=1 / max(own["negatives"] for own in self.results))
-        axes.set(xlabel="false-alarm rate", ylabel="hit rate, %", xlim=(0, 1), ylim=(0, 101))
-        legend(axes, (own["name"] for own in self.results))
-
-
-def evaluate_crops(
-    detectors: list[tuple[str, Detector]], positives: Sources, negatives: Sources, class_name: str | None
-) -> CropReport:
-    return CropReport([_figures(*entrant, positives, negatives, class_name) for entrant in detectors])

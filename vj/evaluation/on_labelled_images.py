@@ -5,16 +5,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from vj.detection.detector import Detector
 from vj.errors import Error
-from vj.evaluation import matching
-from vj.evaluation.curves import Curve, curve_of, intervals, resampled
-from vj.evaluation.matching import BOXES, ELLIPSES, LANDMARKS, GroundTruth, Predictions
-from vj.evaluation.predictions import DetectorRun, read_detections, run_detectors
+from vj.evaluation.confidence_intervals import bootstrap, intervals
+from vj.evaluation.curves import Curve, curve_of
+from vj.evaluation.framing import apply_framing, fit_framing
+from vj.evaluation.matching import BOXES, ELLIPSES, LANDMARKS, GroundTruth, Predictions, match
+from vj.evaluation.predictions import DetectorRun
 from vj.files.paths import PathLike
 from vj.labels.annotations import LabelledImage
 from vj.labels.reading import read_labels
@@ -23,87 +23,103 @@ from vj.runtime.threads import thread_count
 SPLITS = "test", "valid", "train", "all"
 
 _RULES = {"FDDB": ELLIPSES, "MIT+CMU": LANDMARKS}
-_PAPERS_BUDGETS = 10, 31, 50, 65, 78, 95, 167
-_FDDB_BUDGETS, _FDDB_IMAGES = (100, 284, 500, 1000), 2845
-_HEIGHTS = 0, 24, 48, 96, 192, math.inf
+_VIOLA_JONES_BUDGETS = 10, 31, 50, 65, 78, 95, 167
+_FDDB_BUDGETS = 100, 284, 500, 1000
+_FDDB_IMAGES = 2845
+_HEIGHT_EDGES = 0, 24, 48, 96, 192, math.inf
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class DetectorResult:
     """How one detector did. `figures` is plain data, and `docs/evaluating.md` lists its keys."""
 
     name: str
     figures: dict[str, Any]
     curve: Curve
-    found: Predictions
-    claims: np.ndarray
-    object_scores: np.ndarray  # that of the detection that claims each; minus infinity if none does
+    predictions: Predictions
+    matches: np.ndarray  # see `match`
+    object_scores: np.ndarray  # that of the detection that matches each object; minus infinity if none does
 
 
-@dataclass(frozen=True, eq=False)
-class Task:
+class EvaluationSet(NamedTuple):
     """The images to evaluate on, and the rules."""
 
     source: str
     paths: list[Path]
     truth: GroundTruth
-    overlap: float
+    iou: float
     budgets: dict[str, float]  # false positives on the whole set, by name
     notes: list[str]
 
     @property
     def objects(self) -> np.ndarray:
+        """The number in each image."""
         return np.bincount(self.truth.images[~self.truth.ignored], minlength=len(self.paths))
 
 
-def _chosen(images: list[LabelledImage], split: str | None, source: PathLike) -> tuple[list[LabelledImage], str]:
-    """By default the part of a split set that is furthest from training."""
-    present = {each.split for each in images}
+def _checked_split(images: list[LabelledImage], split: str | None, source: PathLike) -> str:
+    """By default, the part of a split set that is furthest from training."""
+    present = {image.split for image in images}
     if split is None:
-        split = next(name for name in SPLITS if name in present or name == "all") if "train" in present else "all"
-        split = "all" if split == "train" else split
+        return next((name for name in ("test", "valid") if {name, "train"} <= present), "all")
     if split not in SPLITS or split not in {*present, "all"}:
         raise Error(f"{source}: the split must be {' or '.join(sorted({*present, 'all'} - {''}))}, not {split!r}")
-    return [each for each in images if split in ("all", each.split)], split
+    return split
 
 
 def _budgets(rule: int, images: int, given: Sequence[float] | None) -> dict[str, float]:
     if given is None and rule == ELLIPSES:
         return {str(budget): budget * images / _FDDB_IMAGES for budget in _FDDB_BUDGETS}
-    usual = _PAPERS_BUDGETS if rule == LANDMARKS else (0, math.ceil(images / 100), math.ceil(images / 10), images)
+    usual = _VIOLA_JONES_BUDGETS if rule == LANDMARKS else (0, math.ceil(images / 100), math.ceil(images / 10), images)
     return {f"{budget:g}": budget for budget in sorted(given or usual)}
 
 
-def _finite(value: float) -> float | None:
+def _finite_or_none(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _result(name: str, gathered: DetectorRun, task: Task, threads: int) -> tuple[Result, np.ndarray]:
-    """The result, and its figures on resampled sets."""
-    (found, threshold, seconds), truth, objects = gathered, task.truth, task.objects
-    framing = matching.fitted_framing(truth, found)
-    ways = {"strict": found} | ({} if truth.rule == LANDMARKS else {"fitted": matching.reframed(found, framing)})
-    claimed = {way: matching.match(truth, boxes, task.overlap) for way, boxes in ways.items()}
-    curves = {way: curve_of(found, claims, objects) for way, claims in claimed.items()}
+def _rates_by_height(truth: GroundTruth, detected: np.ndarray) -> list[dict[str, Any]]:
+    heights = truth.boxes[:, 3]
+    rows = []
+    for low, high in itertools.pairwise(_HEIGHT_EDGES):
+        within = (low <= heights) & (heights < high) & ~truth.ignored
+        if within.any():
+            row = {"from": low, "below": _finite_or_none(high), "objects": int(within.sum())}
+            rows.append({**row, "detection_rate": float(detected[within].mean())})
+    return rows
+
+
+def _measure(name: str, run: DetectorRun, test_set: EvaluationSet, threads: int) -> tuple[DetectorResult, np.ndarray]:
+    """The result, and its figures from `bootstrap`."""
+    predictions, threshold, seconds = run
+    truth = test_set.truth
+    objects = test_set.objects
+    framing = fit_framing(truth, predictions)
+    matches = {"strict": match(truth, predictions, test_set.iou)}
+    if truth.rule != LANDMARKS:
+        matches["fitted"] = match(truth, apply_framing(predictions, framing), test_set.iou)
+    curves = {way: curve_of(predictions, matches[way], objects) for way in matches}
     used = "fitted" if truth.rule == ELLIPSES else "strict"
-    claims, curve = claimed[used], curves[used]
-    samples = resampled(found, claims, objects, list(task.budgets.values()), threads)
+    curve = curves[used]
+    point = curve.point(threshold)
+
+    hits = matches[used] >= 0
     object_scores = np.full(len(truth.images), -np.inf)
-    object_scores[claims[claims >= 0]] = found.scores[claims >= 0]
-    seen, point = np.isfinite(object_scores) & (object_scores >= threshold), curve.point(threshold)
-    spread, sizes = intervals(samples), []
-    for low, high in itertools.pairwise(_HEIGHTS):
-        if (within := (low <= truth.boxes[:, 3]) & (truth.boxes[:, 3] < high) & ~truth.ignored).any():
-            rate = float(seen[within].mean())
-            sizes.append({"from": low, "below": _finite(high), "objects": int(within.sum()), "detection_rate": rate})
+    object_scores[matches[used][hits]] = predictions.scores[hits]
+    resampled = bootstrap(predictions, matches[used], objects, list(test_set.budgets.values()), threads)
+    precision_interval, *rate_intervals = intervals(resampled)
+    framing_figures = {"used": used, "fit": dict(zip(("x", "y", "width", "height"), framing.tolist(), strict=True))}
+    for way, its_curve in curves.items():
+        rate = float(its_curve.rates[point])
+        framing_figures[way] = {"detection_rate": rate, "average_precision": its_curve.average_precision}
     figures = {
         "name": name,
-        "threshold": _finite(threshold),
+        "threshold": _finite_or_none(threshold),
         "detection_rate": float(curve.rates[point]),
         "precision": float(curve.precisions[point]),
         "false_positives": int(curve.false_positives[point]),
         "average_precision": curve.average_precision,
-        "average_precision_interval": spread[0],
+        "average_precision_interval": precision_interval,
         "seconds_per_image": seconds,
         "budgets": [
             {
@@ -111,47 +127,46 @@ def _result(name: str, gathered: DetectorRun, task: Task, threads: int) -> tuple
                 "false_positives": budget,
                 "detection_rate": curve.rate_at(budget),
                 "interval": interval,
-                "threshold": _finite(curve.threshold_for(budget)),
+                "threshold": _finite_or_none(curve.threshold_for(budget)),
             }
-            for (label, budget), interval in zip(task.budgets.items(), spread[1:], strict=True)
+            for (label, budget), interval in zip(test_set.budgets.items(), rate_intervals, strict=True)
         ],
-        "heights": sizes,
-        "framing": {"used": used, "fit": dict(zip(("x", "y", "width", "height"), framing.tolist(), strict=True))}
-        | {
-            way: {"detection_rate": float(own.rates[point]), "average_precision": own.average_precision}
-            for way, own in curves.items()
-        },
+        "heights": _rates_by_height(truth, np.isfinite(object_scores) & (object_scores >= threshold)),
+        "framing": framing_figures,
     }
-    return Result(name, figures, curve, found, claims, object_scores), samples
+    return DetectorResult(name, figures, curve, predictions, matches[used], object_scores), resampled
 
 
-def evaluate_scenes(
-    entrants: list[tuple[str, Detector | Path]], source: PathLike, class_name: str | None, split: str | None,
-    overlap: float, budgets: Sequence[float] | None, progress: bool,
-) -> tuple[Task, list[Result]]:  # fmt: skip
+def load_evaluation_set(
+    source: PathLike, class_name: str | None, split: str | None, iou: float, budgets: Sequence[float] | None
+) -> tuple[EvaluationSet, list[Path]]:
+    """The set, and the other images of the source, which are not evaluated."""
     labels = read_labels(source, class_name)
-    images, split = _chosen(labels.images, split, source)
-    rule, paths, notes = _RULES.get(labels.format, BOXES), [each.path for each in images], []
+    split = _checked_split(labels.images, split, source)
+    images = [image for image in labels.images if split in ("all", image.split)]
+    others = [image.path for image in labels.images if split not in ("all", image.split)] + labels.unlabelled
+    rule = _RULES.get(labels.format, BOXES)
+    notes = []
     if split != "all":
         notes.append(f"This is the {split} split; --split all takes all {len(labels.images):,} images.")
-    if labels.unlabelled:
-        notes.append(
-            f"{len(labels.unlabelled):,} images have no labels and are left out, such as {labels.unlabelled[0]}."
-        )
+    if unlabelled := labels.unlabelled:
+        notes.append(f"{len(unlabelled):,} images have no labels and are left out, such as {unlabelled[0]}.")
     if rule == ELLIPSES and budgets is None:
         notes.append(f"FDDB's budgets count false positives per {_FDDB_IMAGES:,} images.")
-    task = Task(str(source), paths, GroundTruth.of(images, rule), overlap, _budgets(rule, len(paths), budgets), notes)
-    if not task.objects.any():
+    paths = [image.path for image in images]
+    truth = GroundTruth.of(images, rule)
+    test_set = EvaluationSet(str(source), paths, truth, iou, _budgets(rule, len(paths), budgets), notes)
+    if not test_set.objects.any():
         raise Error(f"{source}: the labels hold no objects to find")
+    return test_set, others
 
-    others = [each.path for each in labels.images if split not in ("all", each.split)] + labels.unlabelled
-    tables = {own: read_detections(own, paths, others, class_name) for _, own in entrants if isinstance(own, Path)}
-    detectors = [own for _, own in entrants if isinstance(own, Detector)]
-    runs, threads = iter(run_detectors(detectors, paths, progress)), thread_count(None)
-    pairs = [
-        _result(name, tables[own] if isinstance(own, Path) else next(runs), task, threads) for name, own in entrants
-    ]
-    for result, samples in pairs[1:]:
-        precision, *rates = intervals(samples - pairs[0][1])
+
+def measure_runs(names: list[str], runs: list[DetectorRun], test_set: EvaluationSet) -> list[DetectorResult]:
+    """Each result but the first also says how far ahead of the first it is."""
+    threads = thread_count(None)
+    measured = [_measure(name, run, test_set, threads) for name, run in zip(names, runs, strict=True)]
+    _, first_resampled = measured[0]
+    for result, resampled in measured[1:]:
+        precision, *rates = intervals(resampled - first_resampled)
         result.figures["difference_from_first"] = {"average_precision": precision, "detection_rates": rates}
-    return task, [result for result, _ in pairs]
+    return [result for result, _ in measured]

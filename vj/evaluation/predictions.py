@@ -1,5 +1,6 @@
 """The detections to evaluate: from running detectors, or from another tool's table."""
 
+import functools
 import os
 import time
 from pathlib import Path
@@ -20,61 +21,81 @@ from vj.runtime.threads import ordered_map
 
 
 class DetectorRun(NamedTuple):
-    found: Predictions
-    threshold: float  # the one in use
-    seconds: float | None  # for an image, on one thread
+    predictions: Predictions
+    threshold: float  # the one that the detector would use
+    seconds_per_image: float | None  # on one thread
 
 
-def run_detectors(detectors: list[Detector], paths: list[Path], progress: bool) -> list[DetectorRun]:
+def _run_detectors(detectors: list[Detector], paths: list[Path], progress: bool) -> list[DetectorRun]:
     """Each image is decoded once. Threads take whole images."""
-    workers = [detector.with_options(threshold=0, threads=1) for detector in detectors]
-
-    def run(path: Path) -> list[tuple[Detections, float]]:
-        grey, results = to_grey(path), []
-        for worker in workers:
-            started = time.perf_counter()
-            results.append((worker.detect(grey), time.perf_counter() - started))
-        return results
-
     if not detectors:
         return []
-    run(paths[0])  # the time must not count compiling
-    rows = ordered_map(run, paths, max(detector.threads for detector in detectors))
-    results = list(progress_bar("", len(paths), "images", progress, rows))
-    gathered = []
-    for detector, own in zip(detectors, zip(*results, strict=True), strict=True):
-        images = np.repeat(np.arange(len(paths)), [len(found) for found, _ in own])
-        boxes, scores = (np.concatenate([getattr(found, name) for found, _ in own]) for name in ("boxes", "scores"))
-        seconds = sum(taken for _, taken in own) / len(paths)
-        gathered.append(DetectorRun(Predictions.of(images, boxes, scores), detector.threshold, seconds))
-    return gathered
+    workers = [detector.with_options(threshold=0, threads=1) for detector in detectors]
+
+    def detect_with_each(path: Path) -> list[tuple[Detections, float]]:
+        grey = to_grey(path)
+        results = []
+        for worker in workers:
+            started = time.perf_counter()
+            detections = worker.detect(grey)
+            results.append((detections, time.perf_counter() - started))
+        return results
+
+    detect_with_each(paths[0])  # the time must not count compiling
+    by_image = ordered_map(detect_with_each, paths, max(detector.threads for detector in detectors))
+    by_detector = zip(*progress_bar("", len(paths), "images", progress, by_image), strict=True)
+    runs = []
+    for detector, results in zip(detectors, by_detector, strict=True):
+        detections, seconds = zip(*results, strict=True)
+        predictions = Predictions.of(
+            images=np.repeat(np.arange(len(paths)), [len(in_image) for in_image in detections]),
+            boxes=np.concatenate([in_image.boxes for in_image in detections]),
+            scores=np.concatenate([in_image.scores for in_image in detections]),
+        )
+        runs.append(DetectorRun(predictions, detector.threshold, sum(seconds) / len(paths)))
+    return runs
 
 
-def read_detections(path: Path, paths: list[Path], others: list[Path], class_name: str | None) -> DetectorRun:
+def _read_detections(table: Path, paths: list[Path], others: list[Path], class_name: str | None) -> DetectorRun:
     """Rows on the labelled images `others`, which are not evaluated, are skipped. Any other image is an error."""
     known = [*paths, *others]
     by_path = {os.path.abspath(image): index for index, image in enumerate(known)}
-    finder, by_name, rows, classes = ImageFinder(lambda: known), dict[str, int](), [], set()
+    finder = ImageFinder(lambda: known)
 
+    @functools.cache
     def index_of(name: str) -> int:
-        for direct in (os.path.abspath(path.parent / name), os.path.abspath(name)):
+        for direct in (os.path.abspath(table.parent / name), os.path.abspath(name)):
             if direct in by_path:
                 return by_path[direct]
-        try:  # a file that is here, and in another folder, is another image
-            return by_path[os.path.abspath(finder.search(name.lstrip("/") if os.path.isfile(name) else name, path))]
+        # A file that exists here, in another folder, is another image. As a relative name, its folders must match.
+        wanted = name.lstrip("/") if os.path.isfile(name) else name
+        try:
+            return by_path[os.path.abspath(finder.search(wanted, table))]
         except ValueError as error:
             raise ValueError(f"among the labelled images, {error}") from error
 
-    for annotation in read_table(path, scored=True):
-        if annotation.image not in by_name:
-            with errors_at(path, annotation.place):
-                by_name[annotation.image] = index_of(annotation.image)
-        label = annotation.label.casefold()
-        if annotation.box and by_name[annotation.image] < len(paths):
+    rows = []
+    classes = set()
+    for annotation in read_table(table, scored=True):
+        with errors_at(table, annotation.place):
+            image = index_of(annotation.image)
+        if annotation.box and image < len(paths):
+            label = annotation.label.casefold()
             classes.add(label)
             if class_name is None or label in ("", class_name.casefold()):
-                rows.append((by_name[annotation.image], *annotation.box, *annotation.details))
-    if len(classes) > 1 if class_name is None else classes and not rows:
-        raise Error(f"{path}: its classes are {', '.join(sorted(classes)[:12])}; choose one with --class")
-    table = np.array(rows).reshape(-1, 6)
-    return DetectorRun(Predictions.of(table[:, 0], table[:, 1:5], table[:, 5]), -np.inf, None)
+                rows.append((image, *annotation.box, *annotation.details))
+    class_is_unclear = class_name is None and len(classes) > 1
+    class_is_absent = class_name is not None and classes and not rows
+    if class_is_unclear or class_is_absent:
+        raise Error(f"{table}: its classes are {', '.join(sorted(classes)[:12])}; choose one with --class")
+    columns = np.array(rows).reshape(-1, 6)
+    return DetectorRun(Predictions.of(columns[:, 0], columns[:, 1:5], columns[:, 5]), -np.inf, None)
+
+
+def collect_runs(
+    sources: list[Detector | Path], paths: list[Path], others: list[Path], class_name: str | None, progress: bool
+) -> list[DetectorRun]:
+    """The detections of each detector or table on `paths`. Tables are read first, so that a fault shows early."""
+    tables = {path: _read_detections(path, paths, others, class_name) for path in sources if isinstance(path, Path)}
+    runs = iter(_run_detectors([source for source in sources if isinstance(source, Detector)], paths, progress))
+    return [tables[source] if isinstance(source, Path) else next(runs) for source in sources]

@@ -1,104 +1,144 @@
-"""Gradient channels of a block of patches, as integral images over cells of 2x2 pixels."""
+"""Gradient channels of a block of patches, as integral images over cells of 2x2 pixels.
+
+Two neighbouring cells are worked on at once, one in each 16-bit half of a lane.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from vj.features.integral_images import Layout
+from vj.features.integral_images import TableLayout
 from vj.runtime.jit import inline, subkernel
-from vj.runtime.vectors import LANES, Vector, full, halves_excess, halves_lesser, load, sqrt, store, to_floats, to_ints
+from vj.runtime.vectors import (
+    LANES,
+    Vector,
+    full,
+    halves_min,
+    halves_saturating_sub,
+    load,
+    sqrt,
+    store,
+    to_floats,
+    to_ints,
+)
 
 CHANNELS = 10  # brightness, gradient magnitude, and eight directions from "brighter to the right", clockwise
 CELL = 2
 
-_UNIT = 256  # channels are stored as whole numbers of this fraction
-_NOISE = 2.0  # grey levels: keeps normalisation from blowing up what is flat
 _ROOT_2 = 2**0.5
-_COLUMN = CHANNELS * LANES
+_COLUMN = CHANNELS * LANES  # table entries from one cell to the next
 _LOW_BYTES = 0x00FF_00FF
 
 
+class ChannelScales(NamedTuple):
+    """The defaults are those of `.vj` format 1, which does not store them."""
+
+    unit: float = 256.0  # a normalised channel is multiplied by this, and stored as a whole number
+    noise: float = 2.0  # grey levels that are added to the contrast, so that a flat patch is not amplified
+
+
+def channel_layout(across: int) -> TableLayout:
+    """A cell's channels lie side by side."""
+    return TableLayout(plane=LANES, row=(across + 1) * _COLUMN, phases=1, column=_COLUMN)
+
+
 @inline
-def _columns(words: np.ndarray, word: int) -> tuple[Vector, Vector, Vector, Vector]:
-    """One row of two neighbouring cells, a cell in each half of a lane: its two pixels, and the one to either side."""
+def _pixel_row(words: np.ndarray, word: int) -> tuple[Vector, Vector, Vector, Vector]:
+    """Four pixels in a row for each of the two cells: the one to its left, its own two, and the one to its right."""
     near = load(words, word * LANES)
-    far = near >> 16 | load(words, (word + 1) * LANES) << 16
-    return near & _LOW_BYTES, near >> 8 & _LOW_BYTES, far & _LOW_BYTES, far >> 8 & _LOW_BYTES
+    far = (near >> 16) | (load(words, (word + 1) * LANES) << 16)
+    return near & _LOW_BYTES, (near >> 8) & _LOW_BYTES, far & _LOW_BYTES, (far >> 8) & _LOW_BYTES
 
 
 @inline
 def _directions(west: Vector, east: Vector, north: Vector, south: Vector) -> tuple[Vector, ...]:
-    """A gradient as a sum of steps in the two of the eight directions that it lies between."""
-    right, left = halves_excess(east, west), halves_excess(west, east)
-    down, up = halves_excess(south, north), halves_excess(north, south)
+    """A pixel's gradient as a sum of steps in the two of the eight directions that it lies between."""
+    right, left = halves_saturating_sub(east, west), halves_saturating_sub(west, east)
+    down, up = halves_saturating_sub(south, north), halves_saturating_sub(north, south)
     return (
-        halves_excess(right, down | up), halves_lesser(right, down),
-        halves_excess(down, right | left), halves_lesser(down, left),
-        halves_excess(left, down | up), halves_lesser(left, up),
-        halves_excess(up, right | left), halves_lesser(up, right),
-    )  # fmt: skip
+        halves_saturating_sub(right, down | up),
+        halves_min(right, down),
+        halves_saturating_sub(down, right | left),
+        halves_min(down, left),
+        halves_saturating_sub(left, down | up),
+        halves_min(left, up),
+        halves_saturating_sub(up, right | left),
+        halves_min(up, right),
+    )
 
 
 @inline
-def _plus(a: tuple[Vector, ...], b: tuple[Vector, ...]) -> tuple[Vector, ...]:
+def _add(a: tuple[Vector, ...], b: tuple[Vector, ...]) -> tuple[Vector, ...]:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4], a[5] + b[5], a[6] + b[6], a[7] + b[7]
 
 
 @inline
-def _halves(pair: Vector) -> tuple[Vector, Vector]:
+def _both_cells(pair: Vector) -> tuple[Vector, Vector]:
     return to_floats(pair & 0xFFFF), to_floats(pair >> 16)
 
 
 @inline
-def _put(table: np.ndarray, at: int, row: int, first: Vector, second: Vector, both: bool) -> None:
-    """Make the entries of two cells. That of the first one's top left neighbour is at `at`."""
-    running = load(table, at + row) - load(table, at) + to_ints(first)
-    store(table, at + row + _COLUMN, load(table, at + _COLUMN) + running)
-    if both:
-        store(table, at + row + 2 * _COLUMN, load(table, at + 2 * _COLUMN) + running + to_ints(second))
+def _integrate_cells(table: np.ndarray, at: int, row: int, first: Vector, second: Vector, has_second: bool) -> None:
+    """Write the integral image's entries for the two cells. The entry at the first one's top left corner is at `at`."""
+    row_sum = load(table, at + row) - load(table, at) + to_ints(first)
+    store(table, at + row + _COLUMN, load(table, at + _COLUMN) + row_sum)
+    if has_second:
+        store(table, at + row + 2 * _COLUMN, load(table, at + 2 * _COLUMN) + row_sum + to_ints(second))
 
 
 @inline
-def _contrast(words: np.ndarray, across: int, down: int, pitch: int) -> tuple[Vector, Vector]:
-    """The mean and deviation of every cell's first pixel."""
+def _mean_and_deviation(words: np.ndarray, across: int, down: int, pitch: int, noise: float) -> tuple[Vector, Vector]:
+    """Those of each patch, estimated from the first pixel of every cell."""
     total = squares = full(0)
     for y in range(down):
         for x in range(across):
-            pixel = load(words, ((CELL * y + 1) * pitch + (x >> 1)) * LANES) >> (8 + 16 * (x & 1)) & 255
-            total, squares = total + pixel, squares + pixel * pixel
+            word = load(words, ((CELL * y + 1) * pitch + (x >> 1)) * LANES)
+            pixel = (word >> (8 + 16 * (x & 1))) & 255
+            total = total + pixel
+            squares = squares + pixel * pixel
     mean = to_floats(total) * (1 / (across * down))
-    return mean, sqrt(to_floats(squares) * (1 / (across * down)) - mean * mean + _NOISE**2)
+    return mean, sqrt(to_floats(squares) * (1 / (across * down)) - mean * mean + noise**2)
 
 
 @subkernel
-def integrate_channels(words: np.ndarray, across: int, down: int, pitch: int, table: np.ndarray, origin: int) -> None:
-    """`words` holds patches of that many cells and a rim of one pixel, in rows of `pitch` words.
+def integrate_channels(
+    words: np.ndarray, across: int, down: int, pitch: int, scales: ChannelScales, table: np.ndarray, origin: int
+) -> None:
+    """`words` holds patches of `across` by `down` cells and a rim of one pixel, in rows of `pitch` words.
 
-    Every channel is relative to the patch's own contrast. Gradients count by the root of their cell's
-    magnitude, so that faint structure is not drowned by one hard edge.
+    Every channel is relative to the patch's own contrast. Gradients are divided by the root of their cell's
+    magnitude, so that one hard edge does not drown faint structure.
     """
-    mean, deviation = _contrast(words, across, down, pitch)
-    brightness, row = (_UNIT / 4) / deviation, (across + 1) * _COLUMN
+    mean, deviation = _mean_and_deviation(words, across, down, pitch, scales.noise)
+    brightness_scale = (scales.unit / 4) / deviation
+    row = (across + 1) * _COLUMN
     for y in range(down):
         for x in range(0, across, 2):
             word = CELL * y * pitch + (x >> 1)
-            above, top = _columns(words, word), _columns(words, word + pitch)
-            low, below = _columns(words, word + 2 * pitch), _columns(words, word + 3 * pitch)
-            steps = _plus(_directions(top[0], top[2], above[1], low[1]), _directions(top[1], top[3], above[2], low[2]))
-            steps = _plus(steps, _directions(low[0], low[2], top[1], below[1]))
-            steps = _plus(steps, _directions(low[1], low[3], top[2], below[2]))
-            straight = _halves(steps[0] + steps[2] + steps[4] + steps[6])
-            diagonal = _halves(steps[1] + steps[3] + steps[5] + steps[7])
-            first, second = straight[0] + diagonal[0] * _ROOT_2, straight[1] + diagonal[1] * _ROOT_2
-            first_scale = _UNIT / sqrt((first + 4 * _NOISE) * deviation)
-            second_scale = _UNIT / sqrt((second + 4 * _NOISE) * deviation)
-            at, both = origin + y * row + x * _COLUMN, x + 1 < across
-            grey = _halves(top[1] + top[2] + low[1] + low[2])
-            _put(table, at, row, (grey[0] - mean * 4) * brightness, (grey[1] - mean * 4) * brightness, both)
-            _put(table, at + LANES, row, first * first_scale, second * second_scale, both)
+            above = _pixel_row(words, word)
+            top = _pixel_row(words, word + pitch)
+            bottom = _pixel_row(words, word + 2 * pitch)
+            below = _pixel_row(words, word + 3 * pitch)
+            steps = _directions(top[0], top[2], above[1], bottom[1])
+            steps = _add(steps, _directions(top[1], top[3], above[2], bottom[2]))
+            steps = _add(steps, _directions(bottom[0], bottom[2], top[1], below[1]))
+            steps = _add(steps, _directions(bottom[1], bottom[3], top[2], below[2]))
+
+            straight = _both_cells(steps[0] + steps[2] + steps[4] + steps[6])
+            diagonal = _both_cells(steps[1] + steps[3] + steps[5] + steps[7])
+            first_magnitude = straight[0] + diagonal[0] * _ROOT_2
+            second_magnitude = straight[1] + diagonal[1] * _ROOT_2
+            first_scale = scales.unit / sqrt((first_magnitude + 4 * scales.noise) * deviation)
+            second_scale = scales.unit / sqrt((second_magnitude + 4 * scales.noise) * deviation)
+
+            at = origin + y * row + x * _COLUMN
+            has_second = x + 1 < across
+            first, second = _both_cells(top[1] + top[2] + bottom[1] + bottom[2])
+            first, second = (first - mean * 4) * brightness_scale, (second - mean * 4) * brightness_scale
+            _integrate_cells(table, at, row, first, second, has_second)
+            first, second = first_magnitude * first_scale, second_magnitude * second_scale
+            _integrate_cells(table, at + LANES, row, first, second, has_second)
             for direction in range(8):
-                first, second = _halves(steps[direction])
-                _put(table, at + (2 + direction) * LANES, row, first * first_scale, second * second_scale, both)
-
-
-def channel_layout(across: int) -> Layout:
-    """A cell's channels lie side by side."""
-    return Layout(plane=LANES, row=(across + 1) * _COLUMN, phases=1, column=_COLUMN)
+                first, second = _both_cells(steps[direction])
+                channel_at = at + (2 + direction) * LANES
+                _integrate_cells(table, channel_at, row, first * first_scale, second * second_scale, has_second)

@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vj.errors import Error, whole_number
+from vj.features.feature_extractor import FeatureExtractor
 from vj.features.integral_images import LONGEST_SIDE, SHORTEST_SIDE
-from vj.features.patches import UNNORMALISED, FeatureExtractor, pack, patch_format
+from vj.features.patches import UNNORMALISED, grey_format, pack
 from vj.features.rectangles import Features
+from vj.files.images.pixels import Size
 from vj.files.images.reading import to_grey
-from vj.runtime.threads import parallel_map, spans, thread_count
+from vj.runtime.threads import chunks, parallel_map, thread_count
 
-# Each family is a grid of equal cells: the whole counts -1, and the parts (x, y, width, height, weight)
-# bring the total weight to 0, so that brightness cancels out.
+# Each family is a grid of equal cells, given as rectangles of cells: x, y, width, height and weight. The whole grid
+# counts -1, and the parts bring the total weight to 0, so that brightness cancels out.
 FAMILIES = {
     "two-x": [(0, 0, 2, 1, -1), (1, 0, 1, 1, 2)],
     "two-y": [(0, 0, 1, 2, -1), (0, 1, 1, 1, 2)],
@@ -27,7 +29,7 @@ MOST_FEATURES = 2**24
 
 
 def haar_pool(
-    window: tuple[int, int],
+    window: Size,
     families: Sequence[str] = tuple(FAMILIES),
     count: int | None = None,
     seed: int | np.random.Generator = 0,
@@ -46,25 +48,28 @@ def haar_pool(
     names = [families] if isinstance(families, str) else list(families)
     if not names or not set(names) <= FAMILIES.keys():
         raise Error(f"the families are {', '.join(FAMILIES)}; not {families!r}")
-    patterns = np.array([[*FAMILIES[name], (0,) * 5][:3] for name in names], np.int32)
+    patterns = np.zeros((len(names), 3, 5), np.int32)
+    for pattern, name in zip(patterns, names, strict=True):
+        pattern[: len(FAMILIES[name])] = FAMILIES[name]
 
     # A kind is a family with a size of cell. Features are numbered kind by kind, then row by row.
     family, cell_height, cell_width = np.mgrid[: len(names), 1 : height + 1, 1 : width + 1].reshape(3, -1)
     across = np.maximum(width + 1 - patterns[family, 0, 2] * cell_width, 0)
-    places = across * np.maximum(height + 1 - patterns[family, 0, 3] * cell_height, 0)
-    ends = np.cumsum(places)
-    count = ends[-1] if count is None else min(whole_number("count", count, 1), ends[-1])
+    down = np.maximum(height + 1 - patterns[family, 0, 3] * cell_height, 0)
+    placements = across * down
+    ends = np.cumsum(placements)
+    total = ends[-1]
+    count = total if count is None else min(whole_number("count", count, 1), total)
     if count > MOST_FEATURES:
         raise Error(f"{count:,} features are over the limit of {MOST_FEATURES:,}; draw fewer with haar_pool(count=...)")
-    numbers = (
-        np.arange(count) if count == ends[-1] else np.random.default_rng(seed).choice(ends[-1], count, replace=False)
-    )
+    numbers = np.arange(count) if count == total else np.random.default_rng(seed).choice(total, count, replace=False)
     kind = np.searchsorted(ends, numbers, side="right")
-    y, x = np.divmod(numbers - ends[kind] + places[kind], across[kind])
+    y, x = np.divmod(numbers - ends[kind] + placements[kind], across[kind])
 
     rects = patterns[family[kind]]
     rects[..., :4] *= np.tile(np.column_stack([cell_width[kind], cell_height[kind]]), 2)[:, None]
-    rects[..., :2] += np.column_stack([x, y])[:, None] * (rects[..., 4:] != 0)
+    rects[..., :2] += np.column_stack([x, y])[:, None]
+    rects[rects[..., 4] == 0] = 0  # the unused ones
     return Features(rects, np.zeros(len(rects), np.int32))
 
 
@@ -93,15 +98,16 @@ def haar_features(
     )
     stack = to_grey(stack.reshape(-1, width)).reshape(-1, height, width)
     pool = haar_pool((width, height)) if pool is None else pool
-    if pool.planes.any() or not pool.fit((width, height)):
+    if pool.planes.any() or not pool.fit_into((width, height)):
         raise Error(f"the pool has features that do not fit into crops of {width}x{height}")
     if len(stack) * len(pool.rects) > MOST_VALUES:
         raise Error(f"{len(stack):,} crops times {len(pool.rects):,} features are too many; use haar_pool(count=...)")
-    shape = patch_format((width, height), 0.0 if normalize else UNNORMALISED)
-    extractor, values = FeatureExtractor(pool, shape), np.empty((len(stack), len(pool.rects)), np.float32)
-    parallel_map(
-        lambda span: np.copyto(values[span], extractor(pack(stack[span], shape))),
-        spans(len(stack), extractor.batch),
-        thread_count(threads),
-    )
+    patch = grey_format((width, height), 0.0 if normalize else UNNORMALISED)
+    extractor = FeatureExtractor(pool, patch)
+    values = np.empty((len(stack), len(pool.rects)), np.float32)
+
+    def extract(span: slice) -> None:
+        values[span] = extractor(pack(stack[span], patch))
+
+    parallel_map(extract, chunks(len(stack), extractor.patches_at_once), thread_count(threads))
     return values

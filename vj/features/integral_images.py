@@ -1,7 +1,7 @@
 """Integral images, laid out so that one vector load reads the same corner of `LANES` windows.
 
-A table is a flat int32 array of planes. Its entries wrap around, which the differences that make
-a rectangle's sum undo; for the same reason a plane's first row and column may hold anything.
+A table is a flat int32 array of one or more integral images, its planes. A rectangle's sum is a difference of
+entries, so it is right even where the entries have overflowed, and whatever a plane's first row and column hold.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,16 @@ from numpy.typing import ArrayLike
 
 from vj.errors import Error
 from vj.runtime.jit import inline, kernel, subkernel
-from vj.runtime.vectors import LANES, Vector, full, last, load, load_as, running_sum, sqrt, store, to_doubles, to_floats
+from vj.runtime.vectors import (
+    LANES,
+    Vector,
+    broadcast_last,
+    full,
+    load,
+    load_as,
+    prefix_sum,
+    store,
+)
 
 # The planes of a table. Features read the first two; only a tile of a pyramid level has the third.
 GREY, TILTED, SQUARES = range(3)
@@ -21,7 +30,7 @@ SHORTEST_SIDE = 3  # of a window: contrast is measured without the outermost pix
 LONGEST_SIDE = 256  # keeps a window's sum of squares within 32 bits
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     """Where a table keeps its entries. All distances count entries.
 
     In a tile of a pyramid level, the lanes are neighbouring windows. If they are two pixels apart,
@@ -30,12 +39,13 @@ class Layout(NamedTuple):
 
     plane: int
     row: int
-    phases: int  # the parts that a row's columns are dealt into
-    column: int  # from one column of a part to the next
+    phases: int  # 2 if a row holds its even columns and then its odd ones, and else 1
+    column: int  # from one column of a phase to the next
 
     def offsets(self, plane: np.ndarray | int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        part = x % self.phases * (self.row // self.phases)
-        return (plane * self.plane + y * self.row + part + x // self.phases * self.column).astype(np.int32)
+        column, phase = np.divmod(x, self.phases)
+        within_row = phase * (self.row // self.phases) + column * self.column
+        return (plane * self.plane + y * self.row + within_row).astype(np.int32)
 
 
 def integral_image(image: ArrayLike) -> np.ndarray:
@@ -52,7 +62,10 @@ def integral_image(image: ArrayLike) -> np.ndarray:
         raise Error(f"an integral image needs numbers of shape (height, width), not {pixels.dtype} {pixels.shape}")
     table = np.empty(pixels.shape, np.float64 if pixels.dtype.kind == "f" else np.int64)
     pixels = np.ascontiguousarray(pixels, None if pixels.dtype == np.uint8 else table.dtype)
-    _integrate(*(array if array.ndim == 3 else array[None] for array in (pixels, table)))
+    if pixels.ndim == 2:
+        _integrate(pixels[None], table[None])
+    else:
+        _integrate(pixels, table)
     return table
 
 
@@ -60,27 +73,32 @@ def integral_image(image: ArrayLike) -> np.ndarray:
 def _integrate(images: np.ndarray, tables: np.ndarray) -> None:
     for index in range(len(images)):
         for y in range(images.shape[1]):
-            pixels, row, above, total = images[index, y], tables[index, y], tables[index, y - 1], 0
+            pixels = images[index, y]
+            row, above = tables[index, y], tables[index, y - 1]
+            total = 0
             for x in range(len(row)):
                 total += pixels[x]
                 row[x] = total + above[x] if y else total
 
 
 @inline
-def _extend(table: np.ndarray, at: int, layout: Layout, before: Vector, even: Vector, odd: Vector) -> Vector:
-    """Add one vector of a pixel row to the table row above. `before` is the row's sum so far, and is returned."""
-    sums = running_sum(even + odd)
+def _extend(table: np.ndarray, at: int, layout: TableLayout, before: Vector, even: Vector, odd: Vector) -> Vector:
+    """Make one vector of a table's row from the row above, at `at`, and the pixels in its even and odd columns.
+
+    `before` is the sum of the row's pixels to the left of these. The sum with these is returned.
+    """
+    sums = prefix_sum(even + odd)
     left = before + sums - odd - even
     store(table, at + layout.row, load(table, at) + left)
     if layout.phases == 2:
         at += layout.row >> 1
         store(table, at + layout.row, load(table, at) + left + even)
-    return before + last(sums)
+    return before + broadcast_last(sums)
 
 
 @subkernel
 def integrate_tile(
-    pixels: np.ndarray, width: int, height: int, table: np.ndarray, layout: Layout, squares: bool
+    pixels: np.ndarray, width: int, height: int, table: np.ndarray, layout: TableLayout, squares: bool
 ) -> None:
     """Fill the `GREY` plane, and `SQUARES` if asked. Rows of `pixels` are `layout.row` apart."""
     for y in range(height):
@@ -98,20 +116,23 @@ def integrate_tile(
 
 
 @subkernel
-def tilt(table: np.ndarray, origin: int, width: int, height: int, layout: Layout) -> None:
+def integrate_tilted(table: np.ndarray, origin: int, width: int, height: int, layout: TableLayout) -> None:
     """Fill the `TILTED` plane from the `GREY` one, for rectangles that stand on a corner.
 
     An entry is the sum of the triangle that opens upwards from it: the two triangles beside it in
     the row above, less their overlap, plus the two pixels that neither has.
     """
-    row, part = layout.row, layout.row // layout.phases
+    row = layout.row
+    phase_length = row // layout.phases
     for y in range(2, height + 1):
         for phase in range(layout.phases):
             if layout.phases == 1:
                 left, right = -layout.column, layout.column
+            elif phase == 0:  # the neighbours of an even column are among the odd ones
+                left, right = phase_length - 1, phase_length
             else:
-                left, right = (part - 1, part) if phase == 0 else (-part, 1 - part)
-            start = origin + y * row + phase * part
+                left, right = -phase_length, 1 - phase_length
+            start = origin + y * row + phase * phase_length
             for at in range(start, start + (width // layout.phases + 1) * layout.column, LANES):
                 pixels = load(table, at) - load(table, at + left) - load(table, at - 2 * row)
                 pixels = pixels + load(table, max(at - 2 * row + left, 0))
@@ -121,18 +142,7 @@ def tilt(table: np.ndarray, origin: int, width: int, height: int, layout: Layout
 
 
 @inline
-def quad(table: np.ndarray, at: int, corners: tuple[int, ...], first: int) -> Vector:
-    """Two entries less two others: a rectangle's sum, from four of `corners`."""
+def rectangle_sum(table: np.ndarray, at: int, corners: tuple[int, ...], first: int) -> Vector:
+    """A rectangle's sum, from four of `corners`: the two at `first` less the two after them."""
     plus = load(table, at + corners[first]) + load(table, at + corners[first + 1])
     return plus - load(table, at + corners[first + 2]) - load(table, at + corners[first + 3])
-
-
-@inline
-def gain(total: Vector, squares: Vector, area: int, floor: float) -> tuple[Vector, Vector]:
-    """The factor that normalises a window's features, 1 / (area * deviation), and whether the deviation tops `floor`.
-
-    The sums cover the window without its outermost pixels. Precision and order are OpenCV's, to the bit.
-    """
-    sums = to_doubles(total)
-    factor = to_floats(1.0 / sqrt(to_doubles(squares) * area - sums * sums))
-    return factor, to_doubles(factor) * area < 1.0 / floor

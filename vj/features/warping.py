@@ -1,6 +1,7 @@
-"""Patches cut from images at any place, size and tilt."""
+"""Patches cut from images at any place, size and tilt, with bilinear interpolation."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -20,89 +21,109 @@ from vj.runtime.vectors import (
     where,
 )
 
-# An image within a flat array, and the map from a patch to it. The pixel that lies (u, v) from the patch's centre
-# comes from centre + u * right + v * down, where x is the real part, and pixel centres are whole numbers.
-VIEW = np.dtype(
+# An image within a flat array, and the affine map from a patch to it. The pixel that lies (u, v) from the patch's
+# centre comes from centre + u * right + v * down, where x is the real part, and pixel centres are whole numbers.
+WARP = np.dtype(
     [("source", "i8"), ("width", "i4"), ("height", "i4"), ("centre", "c8"), ("right", "c8"), ("down", "c8")]
 )
-SLACK = 2 * LANES + 4  # bytes that must follow the last image, because pixels are read a vector at a time
+SOURCE_SLACK = 2 * LANES + 4  # bytes that must follow the last image, because pixels are read a vector at a time
 
-_FARTHEST_APART = 2  # pixels, for those of a vector to be within reach of `pick_pairs`
-
-
-@inline
-def _split(place: Vector, size: int) -> tuple[Vector, Vector]:
-    """The pixel at or before a place, and the next one's share in 256ths. The edge repeats outwards."""
-    place = where(place > 0, where(place < size - 1, place, size - 1), 0)
-    whole = to_ints(place)
-    return whole, to_ints((place - to_floats(whole)) * 256 + 0.5)
+_FARTHEST_APART = 2  # source pixels between a patch's, for those of a vector to be within reach of `pick_pairs`
 
 
 @inline
-def _scattered(image: np.ndarray, places: np.ndarray, first: int) -> Vector:
+def _pixel_and_share(position: Vector, size: int) -> tuple[Vector, Vector]:
+    """The pixel at or before a position, and the next one's share in 256ths. The edge repeats outwards."""
+    position = where(position > 0, where(position < size - 1, position, size - 1), 0)
+    pixel = to_ints(position)
+    return pixel, to_ints((position - to_floats(pixel)) * 256 + 0.5)
+
+
+@inline
+def _gather_pairs(image: np.ndarray, indices: np.ndarray, first: int) -> Vector:
     """In each lane's halves, a listed pixel and its right neighbour."""
-    word = gather(image, places, first)
-    return word & 255 | (word & 0xFF00) << 8
+    word = gather(image, indices, first)
+    return (word & 255) | ((word & 0xFF00) << 8)
 
 
 @inline
-def blend(pairs: Vector, shares: Vector) -> Vector:
-    """A pixel from two that are each 256 times too bright, in a lane's halves, and the second one's share in 256ths."""
+def interpolate(pairs: Vector, shares: Vector) -> Vector:
+    """A pixel from two, each times 256 in one half of a lane, and the second one's share in 256ths."""
     near = pairs & 0xFFFF
     return ((near << 8) + ((pairs >> 16) - near) * shares + 0x8000) >> 16
 
 
+@inline
+def _warp_upright(
+    image: np.ndarray, mapping: Any, patch: PatchFormat, grid: np.ndarray, scratch: np.ndarray, pixels: np.ndarray
+) -> None:
+    """Each row of the patch comes from two rows of the image, so shuffles can take the place of gathers."""
+    row_starts, row_shares = scratch[0], scratch[1]
+    picks = scratch[2].view(np.uint16)
+    width = mapping.width
+    for row in range(0, patch.height, LANES):
+        y, y_share = _pixel_and_share(load(grid[1], row) * mapping.down.imag + mapping.centre.imag, mapping.height)
+        store(row_starts, row, y * width)
+        store(row_shares, row, y_share)
+    for column in range((patch.width - 1) // LANES * LANES, -1, -LANES):
+        x, x_share = _pixel_and_share(load(grid[0], column) * mapping.right.real + mapping.centre.real, width)
+        first = first_lane(x)
+        store(picks, 0, (x - first) * 0x0101 + 0x0100)  # two bytes a lane: a pixel's index, and the next one's
+        for row in range(patch.height):
+            start = row_starts[row] + first
+            share = row_shares[row]
+            upper = pick_pairs(image, start, picks, 0)
+            lower = pick_pairs(image, start + width * (share > 0), picks, 0)  # never read below the last row
+            store(pixels, row * patch.pitch + column, interpolate(upper * (256 - share) + lower * share, x_share))
+
+
+@inline
+def _warp_any(
+    image: np.ndarray, mapping: Any, patch: PatchFormat, grid: np.ndarray, scratch: np.ndarray, pixels: np.ndarray
+) -> None:
+    """All rows' indices are stored first and gathered afterwards, so that no load waits for the store before it."""
+    centre, right, down = mapping.centre, mapping.right, mapping.down
+    width, height = mapping.width, mapping.height
+    for column in range((patch.width - 1) // LANES * LANES, -1, -LANES):
+        u = load(grid[0], column)
+        xs, ys = u * right.real + centre.real, u * right.imag + centre.imag
+        for row in range(patch.height):
+            x, x_share = _pixel_and_share(xs + grid[1, row] * down.real, width)
+            y, y_share = _pixel_and_share(ys + grid[1, row] * down.imag, height)
+            upper = y * width + x
+            for part, vector in enumerate((upper, upper + where(y_share > 0, width, 0), x_share, y_share)):
+                store(scratch, (4 * row + part) * LANES, vector)
+        for row in range(patch.height):
+            upper = _gather_pairs(image, scratch, 4 * row * LANES)
+            lower = _gather_pairs(image, scratch, (4 * row + 1) * LANES)
+            x_share, y_share = load(scratch, (4 * row + 2) * LANES), load(scratch, (4 * row + 3) * LANES)
+            store(pixels, row * patch.pitch + column, interpolate((upper << 8) + (lower - upper) * y_share, x_share))
+
+
 @kernel
 def _warp(
-    source: np.ndarray, views: np.ndarray, shape: PatchFormat, grid: np.ndarray, rows: np.ndarray, patches: np.ndarray
+    source: np.ndarray, warps: np.ndarray, patch: PatchFormat, grid: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
-    """`grid` holds u of each column and v of each row. `rows` is scratch: each row's start and share, and a vector."""
-    picks = rows[2].view(np.uint16)
-    for index in range(len(views)):
-        view = views[index]
-        image, width, height = source[view.source :], view.width, view.height
-        centre, right, down = view.centre, view.right, view.down
-        upright = right.imag == 0 and down.real == 0 and 0 < right.real < _FARTHEST_APART
-        for row in range(0, shape.height * upright, LANES):
-            y, y_share = _split(load(grid[1], row) * down.imag + centre.imag, height)
-            store(rows[0], row, y * width)
-            store(rows[1], row, y_share)
-        for column in range((shape.width - 1) // LANES * LANES, -1, -LANES):  # the last spills into the next row
-            u, at = load(grid[0], column), index * shape.size + column
-            xs, ys = u * right.real + centre.real, u * right.imag + centre.imag
-            if upright:
-                x, x_share = _split(xs, width)
-                first = first_lane(x)
-                store(picks, 0, (x - first) * 0x0101 + 0x0100)
-                for row in range(shape.height):
-                    start, share = rows[0, row] + first, rows[1, row]
-                    upper = pick_pairs(image, start, picks, 0)
-                    lower = pick_pairs(image, start + width * (share > 0), picks, 0)
-                    store(patches, at + row * shape.pitch, blend(upper * (256 - share) + lower * share, x_share))
-                continue
-            for row in range(shape.height):
-                x, x_share = _split(xs + grid[1, row] * down.real, width)
-                y, y_share = _split(ys + grid[1, row] * down.imag, height)
-                upper = y * width + x
-                for part, vector in enumerate((upper, upper + where(y_share > 0, width, 0), x_share, y_share)):
-                    store(rows, (4 * row + part) * LANES, vector)
-            for row in range(shape.height):
-                upper, lower = _scattered(image, rows, 4 * row * LANES), _scattered(image, rows, (4 * row + 1) * LANES)
-                x_share, y_share = load(rows, (4 * row + 2) * LANES), load(rows, (4 * row + 3) * LANES)
-                store(patches, at + row * shape.pitch, blend((upper << 8) + (lower - upper) * y_share, x_share))
+    """Columns are written from right to left, because the last vector of a row spills into the start of the next."""
+    for index in range(len(warps)):
+        mapping = warps[index]
+        image = source[mapping.source :]
+        if mapping.right.imag == 0 and mapping.down.real == 0 and 0 < mapping.right.real < _FARTHEST_APART:
+            _warp_upright(image, mapping, patch, grid, scratch, out[index])
+        else:
+            _warp_any(image, mapping, patch, grid, scratch, out[index])
 
 
 @functools.cache
 def _grid(width: int, height: int) -> np.ndarray:
-    return (
-        np.arange(round_up(max(width, height)), dtype=np.float32)
-        - np.array([[width - 1], [height - 1]], np.float32) / 2
-    )
+    """float32 (2, whole vectors): u of each column of a patch, and v of each row."""
+    centre = np.array([[width - 1], [height - 1]], np.float32) / 2
+    return np.arange(round_up(max(width, height)), dtype=np.float32) - centre
 
 
-def warp(source: np.ndarray, views: np.ndarray, shape: PatchFormat) -> np.ndarray:
-    """A bilinear patch for each `VIEW` of the flat, read-only uint8 `source`, laid out as by `pack`."""
-    patches = np.empty((len(views), shape.size), np.uint8)
-    grid = _grid(shape.width, shape.height)
-    _warp(source, views, shape, grid, np.empty((4 * LANES, grid.shape[1]), np.int32), patches)
+def warp(source: np.ndarray, warps: np.ndarray, patch: PatchFormat) -> np.ndarray:
+    """A patch for each `WARP` of the flat, read-only uint8 `source`, laid out as by `pack`."""
+    patches = np.empty((len(warps), patch.size), np.uint8)
+    grid = _grid(patch.width, patch.height)
+    _warp(source, warps, patch, grid, np.empty((4 * LANES, grid.shape[1]), np.int32), patches)
     return patches

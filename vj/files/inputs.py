@@ -68,7 +68,8 @@ def _add_folder(folder: str, inputs: Inputs, outputs: dict[str, Callable[[str], 
     # What is asked for by name is an input, even in an output folder.
     outputs = {output: test for output, test in outputs.items() if os.path.exists(output)}
     outputs = {output: test for output, test in outputs.items() if not _is_within(folder, output)}
-    start, before = len(os.path.join(folder, "")), len(inputs.files)
+    start = len(os.path.join(folder, ""))
+    before = len(inputs.files)
     for path in paths_in(folder):
         if any(_is_within(path, output) and is_ours(path) for output, is_ours in outputs.items()):
             inputs.earlier_outputs.append(path)

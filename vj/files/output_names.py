@@ -80,9 +80,10 @@ def crop_targets(inputs: list[Input], folder: str) -> list[Crops]:
 
 def named_like_crops(crops: list[Crops], planned: Iterable[Path | str] = ()) -> list[str]:
     """The files that a crop could replace: among those that exist, and the `planned` ones."""
-    folders = {own.start.parent for own in crops}
+    prefixes = [target.start for target in crops]
+    folders = {prefix.parent for prefix in prefixes}
     identities = {folder: identity(folder) for folder in folders}
-    starts = {(identities[own.start.parent], own.start.name.casefold()) for own in crops}
+    starts = {(identities[prefix.parent], prefix.name.casefold()) for prefix in prefixes}
     existing = (os.path.join(folder, name) for folder in folders if folder.is_dir() for name in os.listdir(folder))
     return [
         path

@@ -61,7 +61,8 @@ def paths_in(folder: PathLike, depth: float = math.inf) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         raise Error(f"{error.filename}: {cause(error)}") from error
 
-    seen, top = set(), len(Path(folder).parts)
+    seen = set()
+    top = len(Path(folder).parts)
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:  # a link back to a folder above
             folders.clear()

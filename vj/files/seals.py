@@ -49,7 +49,8 @@ def _wrapping(file: BinaryIO) -> _Wrapping:
 
 def _seal(file: BinaryIO, length: int, label: bytes) -> bytes:
     """The wrapped seal for the file's first `length` bytes."""
-    wrap, checksum = _wrapping(file).wrap, 0
+    wrap = _wrapping(file).wrap
+    checksum = 0
     file.seek(0)
     for start in range(0, length, _BLOCK):
         checksum = zlib.crc32(file.read(min(_BLOCK, length - start)), checksum)

@@ -1,30 +1,31 @@
 """Text files as people and spreadsheets save them."""
 
-import csv
 import io
 import math
 import re
 from collections.abc import Iterator
 
-from bs4.dammit import UnicodeDammit
+import chardet
 
 from vj.errors import Error
 from vj.files.paths import PathLike, read_bytes
 
 LARGEST_FILE = 512 << 20
-DELIMITERS = ",;\t|"
 
-# Whole cells whose comma can only be a decimal one; and numbers as the people who write those write them.
-_DECIMAL_COMMA = re.compile(r"""(?:^|[;\t|" ])[-+]?(?:0,\d+|\d{4,},\d+|[\d.]+,(?:\d\d?|\d{4,}))(?=[;\t|" \n]|$)""")
-_CONTINENTAL = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?")
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "cp1252"
 
 
 def read_lines(path: PathLike) -> list[str]:
     """The lines, each with a plain line feed, of UTF-8, UTF-16 or Windows' Western text."""
     content = read_bytes(path, LARGEST_FILE, may_be_empty=True)
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    # Without a line feed after it, a last byte such as Windows' é would pass for UTF-8 that was cut short.
+    encoding = chardet.detect(content + b"\n", include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    try:
+        text = content.decode(encoding) if encoding else None
+    except UnicodeDecodeError:
+        text = None
     if text is None or "\0" in text:
-        raise Error(f"{path}: this is not text; save it as UTF-8")
+        raise Error(f"{path}: this is not text in a known encoding; save it as UTF-8")
     return io.StringIO(text.lstrip("\ufeff"), newline=None).readlines()
 
 
@@ -33,25 +34,6 @@ def filled_lines(path: PathLike) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(read_lines(path), 1):
         if (text := line.strip()) and not text.startswith("#"):
             yield number, text
-
-
-def csv_rows(path: PathLike, lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The line number and stripped cells of each row from `lines[start]` on, but for blank rows and comments.
-
-    In a file with decimal commas, 1.200,5 comes out as 1200.5.
-    """
-    continental = delimiter != "," and any(map(_DECIMAL_COMMA.search, lines[start:]))
-
-    def plain(cell: str) -> str:
-        return cell.replace(".", "").replace(",", ".") if continental and _CONTINENTAL.fullmatch(cell) else cell
-
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-    try:
-        for cells in reader:
-            if "".join(cells).strip() and not (cells[0].startswith("#") and not "".join(cells[1:]).strip()):
-                yield start + reader.line_num, [plain(cell.strip()) for cell in cells]
-    except csv.Error as error:
-        raise Error(f"{path}, line {start + reader.line_num}: {error}") from error
 
 
 def decimal(name: str, text: object) -> float:

@@ -1,4 +1,4 @@
-"""What every format is read into."""
+"""Annotations, which every format is read into, and the checks of their boxes."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ FARTHEST = 1e7  # pixels
 
 
 class Annotation(NamedTuple):
-    """One object, or without a box only the news that an image is labelled."""
+    """One object in an image. Without a box, it says only that the image is labelled."""
 
     file: Path
     place: str  # in the file, for messages
@@ -37,7 +37,7 @@ class LabelledImage(NamedTuple):
     path: Path
     boxes: np.ndarray  # float64 (n, 4): x, y, width, height, on the upright image
     ignored: np.ndarray  # bool (n,)
-    details: np.ndarray  # float64 (n, any): those of each mark
+    details: np.ndarray  # float64 (n, any): those of each annotation
     split: str  # "train", "valid", "test" or ""
 
 
@@ -47,7 +47,12 @@ class Labels(NamedTuple):
     format: str
 
 
-def where(file: Path, place: str) -> str:
+def frame_name(name: str, frame: int) -> str:
+    """What a page or frame is called, without an ending, in a format that has no place for its number."""
+    return f"{name}/frame_{frame:06}"
+
+
+def location(file: Path, place: str) -> str:
     return f"{file}, {place}" if place else str(file)
 
 
@@ -59,9 +64,9 @@ def errors_at(file: Path, place: str = "") -> Iterator[None]:
     except Error:
         raise
     except KeyError as error:
-        raise Error(f"{where(file, place)}: {error} is missing") from error
+        raise Error(f"{location(file, place)}: {error} is missing") from error
     except (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
-        raise Error(f"{where(file, place)}: {' '.join(str(error).split())}") from error
+        raise Error(f"{location(file, place)}: {' '.join(str(error).split())}") from error
 
 
 def pixel_box(x: float, y: float, width: float, height: float) -> Box:

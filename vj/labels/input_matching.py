@@ -17,9 +17,10 @@ from vj.errors import Error
 from vj.files.inputs import Input
 from vj.files.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES, identity, suffix_of
 from vj.files.seals import is_sealed
-from vj.labels.annotations import Annotation, where
-from vj.labels.path_index import PathIndex, split_of
+from vj.labels.annotations import Annotation, location
+from vj.labels.path_index import PathIndex
 from vj.labels.reading import LabelFiles
+from vj.labels.splits import split_of
 
 _FRAME = re.compile(r"(?:(.*)/)?frame_(\d+)(?:\.\w+)?", re.IGNORECASE)  # as CVAT names a video's frames
 _UPLOAD_PREFIX = re.compile(r"(?:.*/)?[0-9a-f]{8}(?:-|__)(?=[^/]+$)")  # what Label Studio puts before a file's name
@@ -29,11 +30,6 @@ _ROBOFLOW_SUFFIX = re.compile(r"_\w{3,4}\.rf\.\w+$")
 class Assignment(NamedTuple):
     annotations: dict[object, list[Annotation]]  # by the input's `identity`
     unmatched: dict[str, str]  # the names that stand for no input, and why
-
-
-def frame_name(name: str, frame: int) -> str:
-    """What a page or frame is called, without an ending, in a format that has no place for its number."""
-    return f"{name}/frame_{frame:06}"
 
 
 def _original_name(path: Path) -> str:
@@ -51,7 +47,8 @@ def _digest(path: Path) -> bytes | None:
 class _Matcher:
     def __init__(self, labels: LabelFiles, inputs: list[Input]) -> None:
         inputs = list({identity(source.name): source for source in inputs}.values())
-        self._labels, self._identities = labels, {identity(source.name) for source in inputs}
+        self._labels = labels
+        self._identities = {identity(source.name) for source in inputs}
         self._with_frames = [Path(source.name) for source in inputs if source.has_frames]
         self._inputs = PathIndex((Path(source.name), source.relative) for source in inputs)
         self._namesakes: dict[str, list[Path]] = defaultdict(list)
@@ -90,7 +87,7 @@ class _Matcher:
 
     def _pictures(self, name: str, file: Path) -> list[Path]:
         """The inputs that are the named picture. Raises a `ValueError` if there are none."""
-        split = split_of(file.absolute()) if self._labels.one_file_each else ""
+        split = split_of(file.absolute()) if self._labels.format.one_file_each else ""
         located = self._located(name, file, split)
         if located and identity(located) in self._identities:
             return [located]
@@ -98,7 +95,8 @@ class _Matcher:
             if not (twins := self._twins(located)):
                 raise ValueError(f"it is {located}, which is not among the inputs")
             with contextlib.suppress(ValueError):
-                twins = [named] if (named := self._inputs.find(name, split)) in twins else twins
+                if (named := self._inputs.find(name, split)) in twins:
+                    return [named]
             return twins
         try:
             return [self._inputs.find(name, split)]
@@ -120,7 +118,7 @@ class _Matcher:
 
     def match(self, name: str, file: Path) -> tuple[list[Path], str]:
         """The inputs that a name stands for, and the number of the frame if the name holds that."""
-        if self._labels.one_file_each:  # which lies in the same subfolder as its picture does
+        if self._labels.format.one_file_each:  # which lies in the same subfolder as its picture does
             name = Path(os.path.relpath(file.parent, self._labels.root), name).as_posix()
         elif not os.path.isfile(name):
             name = name.replace("\\", "/")
@@ -133,11 +131,12 @@ class _Matcher:
 
 
 def assign(labels: LabelFiles, inputs: list[Input]) -> Assignment:
-    matcher, result = _Matcher(labels, inputs), Assignment(defaultdict(list), {})
+    matcher = _Matcher(labels, inputs)
+    result = Assignment(defaultdict(list), {})
     matches: dict[tuple[Path, str], tuple[list[object], str]] = {}
     for annotation in labels.annotations:
         if annotation.box and not annotation.image.strip():
-            raise Error(f"{where(annotation.file, annotation.place)}: the box has no image; name one in every row")
+            raise Error(f"{location(annotation.file, annotation.place)}: the box has no image; name one in every row")
         if (key := (annotation.file, annotation.image)) not in matches:
             try:
                 paths, frame = matcher.match(annotation.image, annotation.file)

@@ -1,4 +1,4 @@
-"""From marks to labelled images: one class, real files, and boxes on the upright picture."""
+"""From annotations to labelled images: one class, real files, and boxes on the upright picture."""
 
 import os
 from collections.abc import Iterable
@@ -10,8 +10,9 @@ from vj.errors import Error
 from vj.files.images.decoding import image_size
 from vj.files.images.pixels import is_sideways
 from vj.files.paths import PathLike
-from vj.labels.annotations import Annotation, LabelledImage, where
-from vj.labels.image_finder import ImageFinder, listed_splits, split_named
+from vj.labels.annotations import Annotation, LabelledImage, location
+from vj.labels.image_finder import ImageFinder
+from vj.labels.splits import listed_splits, split_named
 
 _THINNEST = 0.5  # pixels: a slip of the mouse, which is ignored
 
@@ -19,9 +20,9 @@ _THINNEST = 0.5  # pixels: a slip of the mouse, which is ignored
 def of_class(
     annotations: list[Annotation], wanted: str | None, source: Path, required: bool = True
 ) -> list[Annotation]:
-    """Other classes' objects become background. Marks without a class belong to any."""
+    """Other classes' objects become background. Annotations without a class belong to any."""
     classes = sorted({annotation.label for annotation in annotations if annotation.box and annotation.label})
-    listed = ", ".join(classes[:12]) + ", ..." * (len(classes) > 12)
+    listed = ", ".join([*classes[:12], "..."] if len(classes) > 12 else classes)
     names = {name.casefold() for name in classes}
     if wanted is None:
         if len(names) > 1:
@@ -40,11 +41,9 @@ def upright_boxes(
     annotations: list[Annotation], image: PathLike, size: tuple[int, int], orientation: int
 ) -> np.ndarray:
     """float64 (n, 4): one label file's boxes in the pixels of the upright image, which has that `size`."""
-    boxes, first, (width, height) = (
-        np.array([annotation.box for annotation in annotations], np.float64),
-        annotations[0],
-        size,
-    )
+    boxes = np.array([annotation.box for annotation in annotations], np.float64)
+    first = annotations[0]
+    width, height = size
     if first.relative:
         return boxes * (width, height, width, height)
     if first.size == (height, width) != (width, height) and is_sideways(orientation):
@@ -57,7 +56,7 @@ def upright_boxes(
     elif first.size and all(first.size) and np.abs(np.subtract(first.size, size)).max() > 2:
         drawn = f"{first.size[0]:g}x{first.size[1]:g}"
         raise Error(
-            f"{where(first.file, first.place)}: it was drawn on a {drawn} image, but {image} is {width}x{height}"
+            f"{location(first.file, first.place)}: it was drawn on a {drawn} image, but {image} is {width}x{height}"
         )
     return boxes
 
@@ -73,6 +72,22 @@ def _boxes_on(path: Path, annotations: list[Annotation]) -> np.ndarray:
     return upright_boxes(annotations, path, size, orientation)
 
 
+def _labelled_image(path: Path, annotations: list[Annotation], root: Path, splits: dict[str, str]) -> LabelledImage:
+    # The same box in a second file, such as a table of all images beside one for each split, is the same object.
+    first_files = {annotation.box: annotation.file for annotation in reversed(annotations)}
+    objects = [item for item in annotations if item.box and first_files[item.box] == item.file]
+    boxes = _boxes_on(path, objects)
+    ignored = np.array([annotation.ignored for annotation in objects], bool) | (boxes[:, 2:].min(axis=1) < _THINNEST)
+    boxes[:, 2:] = np.maximum(boxes[:, 2:], _THINNEST)
+    details = np.array([annotation.details for annotation in objects], np.float64)
+
+    names = list(Path(os.path.relpath(path.parent, root)).parts)
+    first = annotations[0]
+    if first.image != first.file.stem:  # a label file that is not named for its image may be named for a split
+        names.insert(0, first.file.stem)
+    return LabelledImage(path, boxes, ignored, details, split_named(*names) or splits.get(path.stem, ""))
+
+
 def collect(annotations: Iterable[Annotation], finder: ImageFinder, root: Path) -> list[LabelledImage]:
     """The images in order of first mention."""
     paths: dict[tuple[Path, str], Path | None] = {}
@@ -84,24 +99,11 @@ def collect(annotations: Iterable[Annotation], finder: ImageFinder, root: Path) 
                 paths[key] = Path(os.path.normpath(finder.find(annotation.image, annotation.file)))
             except ValueError as error:
                 paths[key] = None
-                missing.append(f"{where(annotation.file, annotation.place)}: {error}")
+                missing.append(f"{location(annotation.file, annotation.place)}: {error}")
         if path := paths[key]:
             images.setdefault(path, []).append(annotation)
     if missing:
-        raise Error(missing[0] + f" ({len(missing) - 1} more images are not found)" * (len(missing) > 1))
-
-    listed, labelled = listed_splits(root), []
-    for path, own in images.items():
-        # The same box in a second file, such as a table of all beside one for each part, is the same object.
-        firsts = {annotation.box: annotation.file for annotation in reversed(own)}
-        objects = [annotation for annotation in own if annotation.box and firsts[annotation.box] == annotation.file]
-        boxes = _boxes_on(path, objects)
-        ignored = np.array([annotation.ignored for annotation in objects], bool) | (
-            boxes[:, 2:].min(axis=1) < _THINNEST
-        )
-        boxes[:, 2:] = np.maximum(boxes[:, 2:], _THINNEST)
-        details = np.array([annotation.details for annotation in objects], np.float64)
-        named = [own[0].file.stem] * (own[0].image != own[0].file.stem)
-        split = split_named(*named, *Path(os.path.relpath(path.parent, root)).parts) or listed.get(path.stem, "")
-        labelled.append(LabelledImage(path, boxes, ignored, details, split))
-    return labelled
+        others = f" ({len(missing) - 1} more images are not found)" if len(missing) > 1 else ""
+        raise Error(missing[0] + others)
+    splits = listed_splits(root)
+    return [_labelled_image(path, its_annotations, root, splits) for path, its_annotations in images.items()]

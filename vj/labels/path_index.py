@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from vj.labels.image_finder import name_key, split_named
+from vj.labels.image_finder import name_key
+from vj.labels.splits import SPLIT_FOLDER, split_of
 
-_SPLIT = r"(train|val|valid|validation|test)(ing|\d{4})?"
 # Folders that the layout of an export adds, and that say nothing of which picture lies in them.
-_LAYOUT = re.compile(rf"\.*|images|jpegimages|labels|annotations|dataset|default|obj_\w+_data|{_SPLIT}")
+_LAYOUT = re.compile(rf"\.*|images|jpegimages|labels|annotations|dataset|default|obj_\w+_data|{SPLIT_FOLDER}")
 
 PathParts = tuple[str, ...]
 
@@ -19,11 +19,6 @@ def _parts(name: str) -> PathParts:
     return *(folder for folder in folders if not _LAYOUT.fullmatch(folder)), last
 
 
-def split_of(path: Path) -> str:
-    """The split that one of the two folders above a file is named for, if any."""
-    return split_named(*(folder for folder in path.parts[-3:-1] if re.fullmatch(_SPLIT, folder.lower())))
-
-
 class PathIndex:
     """Of pictures, each with its path below the folder that it was found in. A name may lack its ending."""
 
@@ -31,21 +26,22 @@ class PathIndex:
         self._by_relative: dict[PathParts, list[Path]] = defaultdict(list)
         self._by_end: dict[PathParts, list[Path]] = defaultdict(list)
         for path, relative in pictures:
-            folders, own_folders = _parts(str(path.absolute()))[:-1], _parts(relative)[:-1]
+            folders = _parts(str(path.absolute()))[:-1]
+            relative_folders = _parts(relative)[:-1]
             for name in {name_key(path.name), name_key(path.stem)}:
-                self._by_relative[(*own_folders, name)].append(path)
+                self._by_relative[(*relative_folders, name)].append(path)
                 for start in range(len(folders) + 1):
                     self._by_end[(*folders[start:], name)].append(path)
 
     def find(self, name: str, split: str) -> Path:
         """`split` is that of the name's label file, if known. Raises a `ValueError` unless exactly one picture fits."""
-        parts, split = _parts(name), split_of(Path(name)) or split
+        parts = _parts(name)
+        split = split_of(Path(name)) or split
         tries = [self._by_relative.get(parts, []), self._by_end.get(parts, [])]
         if re.match(r"[/\\]|\w:", name):  # from another machine, where only the nearest folders need be the same
             tries += [self._by_end.get(parts[start:], []) for start in range(1, len(parts) - 1)]
         for candidates in tries:
-            splits = [split_of(path.absolute()) for path in candidates]
-            fitting = [path for path, own in zip(candidates, splits, strict=True) if own in ("", split) or not split]
+            fitting = [path for path in candidates if not split or split_of(path.absolute()) in ("", split)]
             if len(fitting) > 1:  # a whole name counts before one that is another's without its ending
                 fitting = [path for path in fitting if name_key(path.name) == parts[-1]] or fitting
             if len(fitting) > 1:

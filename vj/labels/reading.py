@@ -1,71 +1,29 @@
 """The labels that a file or a folder holds, whatever their format."""
 
-import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from vj.errors import Error
 from vj.files.paths import IMAGE_SUFFIXES, PathLike, files_in, refuse_address
-from vj.labels.annotations import Annotation, Labels
-from vj.labels.formats import coco, csv_boxes, face_benchmarks, json_lines, opencv_lists, voc, yolo
+from vj.labels.annotations import Annotation, LabelledImage, Labels
+from vj.labels.format_detection import CSV, OPENCV_LIST, PLAIN_TABLE, LabelFormat, format_of_file, formats_among
+from vj.labels.formats.opencv_lists import is_plain_list
 from vj.labels.image_finder import ImageFinder
 from vj.labels.labelled_images import collect, of_class
 
-_TABLE = "boxes.csv"
 _LABEL_FOLDERS = "annotations", "labels", "fddb-folds", "wider_face_split"  # whose images lie beside them
 _IMAGE_FOLDERS = "images", "jpegimages"
-_ONE_FILE_EACH = "VOC", "YOLO"
 _DEPTH = 6  # of folders below a label file in which its images are looked for
-
-
-class _LabelFormat(NamedTuple):
-    name: str
-    ending: str | tuple[str, ...]  # of its files' names, in lower case
-    claims: Callable[[Path], bool]  # such a file in a folder
-    read: Callable[[list[Path]], Iterable[Annotation]]
-
-
-def _each(read: Callable[[Path], Iterable[Annotation]]) -> Callable[[list[Path]], Iterable[Annotation]]:
-    return lambda paths: itertools.chain.from_iterable(map(read, paths))
-
-
-_TABLES = _LabelFormat(
-    "CSV",
-    (".csv", ".tsv"),
-    lambda path: path.name == _TABLE or csv_boxes.holds_labels(path),
-    _each(csv_boxes.read_table),
-)
-_YOLO = _LabelFormat("YOLO", ".txt", yolo.is_yolo, yolo.read_yolo)
-_LISTS = _LabelFormat(
-    "OpenCV list", ("info.dat", "info.lst", "info.txt"), lambda _: True, _each(opencv_lists.read_list)
-)
-_JSON_LINES = _LabelFormat("JSON lines", ".jsonl", lambda _: False, _each(json_lines.read_json_lines))  # only by name
-_FORMATS = [  # where a folder has several, the first counts
-    _LabelFormat("FDDB", "ellipselist.txt", lambda _: True, _each(face_benchmarks.read_fddb)),
-    _LabelFormat("MIT+CMU", "groundtruth.txt", lambda _: True, _each(face_benchmarks.read_landmarks)),
-    _LabelFormat("WIDER FACE", "_bbx_gt.txt", lambda _: True, _each(face_benchmarks.read_wider)),
-    _TABLES,
-    _LabelFormat("COCO", ".json", coco.is_coco, _each(coco.read_coco)),
-    _LabelFormat("VOC", ".xml", voc.is_voc, _each(voc.read_voc)),
-    _YOLO,
-    _LISTS,
-    _JSON_LINES,
-]
 
 
 class LabelFiles(NamedTuple):
     """What a source says, before its names are looked up."""
 
     annotations: list[Annotation]
-    format: str
+    format: LabelFormat
     root: Path  # below which its images may lie
-
-    @property
-    def one_file_each(self) -> bool:
-        """Whether each image has a label file of its own name."""
-        return self.format in _ONE_FILE_EACH
 
     def images(self) -> list[Path]:
         return _images(files_in(self.root, _DEPTH))
@@ -75,41 +33,29 @@ def _images(files: Iterable[Path]) -> list[Path]:
     return [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
-def _read(kind: _LabelFormat, files: list[Path], source: Path, root: Path) -> LabelFiles:
-    annotations = list(kind.read(files))
+def _read(label_format: LabelFormat, files: list[Path], source: Path, root: Path) -> LabelFiles:
+    annotations = list(label_format.read(files))
     if not annotations:
         raise Error(f"{source}: it names no images")
-    return LabelFiles(annotations, kind.name, root)
+    return LabelFiles(annotations, label_format, root)
 
 
-def _labels(
-    kind: _LabelFormat, files: list[Path], source: Path, root: Path, class_name: str | None, required: bool
-) -> Labels:
-    read = _read(kind, files, source, root)
-    annotations = of_class(read.annotations, class_name, source, required)
-    return Labels(collect(annotations, ImageFinder(read.images), root), [], kind.name)
+def _labelled_images(read: LabelFiles, source: Path, class_name: str | None, required: bool) -> list[LabelledImage]:
+    return collect(of_class(read.annotations, class_name, source, required), ImageFinder(read.images), read.root)
 
 
-def _files_by_format(
-    files: list[Path], formats: list[_LabelFormat], elsewhere: Iterable[str] = ()
-) -> Iterator[tuple[_LabelFormat, list[Path]]]:
-    """`elsewhere` are the names, without endings, of images that are not among the `files`."""
-    stems, any_found = {*(image.stem for image in _images(files)), *elsewhere}, False
-    others = [path for path in files if path.suffix.lower() not in IMAGE_SUFFIXES and path.name not in yolo.CLASS_LISTS]
-    for kind in formats:
-        named = [path for path in others if path.name.lower().endswith(kind.ending)]
-        if kind is _YOLO:
-            named = [path for path in named if path.stem in stems or "labels" in path.parts[-3:-1]]
-        if any(map(kind.claims, named)):  # where each image has a file, a damaged one must not drop out in silence
-            any_found = True
-            yield kind, [path for path in named if path.stem in stems or kind is _YOLO or kind.claims(path)]
-    for path in [] if any_found else others:
-        if path.suffix.lower() in (".json", ".xml") and (path.stem in stems or "annotation" in path.stem.lower()):
-            raise Error(f"{path}: these labels are in no format that vj reads; export them as COCO, VOC, YOLO or CSV")
-
-
-def _label_files(files: list[Path]) -> tuple[_LabelFormat, list[Path]] | None:
-    return next(_files_by_format(files, _FORMATS), None)
+def _labels_beside(folder: Path, files: list[Path]) -> tuple[LabelFormat, list[Path], Path] | None:
+    """The format, files and root of labels that lie beside a folder of images, and not in it."""
+    if (folder.parent / PLAIN_TABLE).is_file():
+        return CSV, [folder.parent / PLAIN_TABLE], folder.parent
+    for image_folder in (folder, folder.parent):  # as `images`, or as `images/train`
+        if image_folder.name.lower() in _IMAGE_FOLDERS:
+            root = image_folder.parent
+            beside = [path for path in root.iterdir() if path.name.lower() in _LABEL_FOLDERS and path.is_dir()]
+            label_files = [path for label_folder in beside for path in files_in(label_folder)]
+            if found := next(formats_among(files + label_files), None):
+                return *found, root
+    return None
 
 
 def labels_of_folder(folder: Path, class_name: str | None = None, required: bool = True) -> Labels | None:
@@ -117,21 +63,22 @@ def labels_of_folder(folder: Path, class_name: str | None = None, required: bool
 
     Read as plain images, labelled scenes would be learned as crops, or their objects mined as negatives.
     """
-    files, root, real = files_in(folder), folder, folder.resolve()
-    found = _label_files(files)
-    if not found and (real.parent / _TABLE).is_file():
-        root, found = real.parent, (_TABLES, [real.parent / _TABLE])
-    for above in [real, real.parent] if not found else []:
-        if above.name.lower() in _IMAGE_FOLDERS and not found:
-            beside = [path for path in above.parent.iterdir() if path.name.lower() in _LABEL_FOLDERS and path.is_dir()]
-            root, found = above.parent, _label_files([*files, *itertools.chain.from_iterable(map(files_in, beside))])
-    if not found:
+    files = files_in(folder)
+    in_folder = {os.path.realpath(image): image for image in _images(files)}
+    if inside := next(formats_among(files), None):
+        root = folder if in_folder else folder.resolve().parent  # a folder of labels alone has its images beside it
+        read = _read(*inside, folder, root)
+        images = _labelled_images(read, folder, class_name, required)
+    elif beside := _labels_beside(folder.resolve(), files):
+        label_format, label_files, root = beside
+        read = _read(label_format, label_files, folder, root)
+        images = _labelled_images(read, folder, class_name, required)
+        images = [image for image in images if os.path.realpath(image.path) in in_folder]
+    else:
         return None
-    own = {os.path.realpath(image): image for image in _images(files)}
-    labels = _labels(*found, folder, root if own or root != folder else real.parent, class_name, required)
-    images = [each for each in labels.images if root == folder or os.path.realpath(each.path) in own]
-    named = {os.path.realpath(each.path) for each in images}
-    return Labels(images, [image for key, image in own.items() if key not in named], labels.format) if images else None
+    labelled = {os.path.realpath(image.path) for image in images}
+    unlabelled = [image for real_path, image in in_folder.items() if real_path not in labelled]
+    return Labels(images, unlabelled, read.format.name) if images else None
 
 
 def _folder_of(source: Path) -> Path | None:
@@ -139,19 +86,15 @@ def _folder_of(source: Path) -> Path | None:
     refuse_address(source)
     if not os.path.exists(source):
         raise Error(f"{source}: no such file or folder")
-    if not source.is_dir() and not source.is_file():
+    if source.is_dir():
+        return source
+    if not source.is_file():
         raise Error(f"{source}: labels cannot be read from a pipe or a device; save them as a file first")
-    return source if source.is_dir() else source.parent if source.suffix.lower() in (".yaml", ".yml") else None
+    return source.parent if source.suffix.lower() in (".yaml", ".yml") else None
 
 
 def _no_labels(source: Path) -> Error:
     return Error(f"{source}: found no labels (CSV, COCO JSON, Pascal VOC XML, YOLO text or a benchmark's lists)")
-
-
-def _format_of(path: Path) -> _LabelFormat:
-    if kind := next((each for each in _FORMATS if path.name.lower().endswith(each.ending) and each is not _YOLO), None):
-        return kind
-    return _TABLES if csv_boxes.is_table(path) else _YOLO if path.suffix == ".txt" and yolo.is_yolo(path) else _LISTS
 
 
 def _root_of(path: Path) -> Path:
@@ -170,37 +113,36 @@ def read_labels(source: PathLike, class_name: str | None = None, required: bool 
         if labels := labels_of_folder(folder, class_name, required):
             return labels
         raise _no_labels(path)
-    kind = _format_of(path)
-    labels = _labels(kind, [path], path, _root_of(path), class_name, required)
-    return labels._replace(format="images") if kind is _LISTS and opencv_lists.is_plain_list(path) else labels
+    label_format = format_of_file(path)
+    images = _labelled_images(_read(label_format, [path], path, _root_of(path)), path, class_name, required)
+    only_names = label_format is OPENCV_LIST and is_plain_list(path)
+    return Labels(images, [], "images" if only_names else label_format.name)
+
+
+def _read_only_format(source: Path, folder: Path, names: Iterable[str]) -> LabelFiles:
+    files = files_in(folder)
+    stems = [stem for name in map(Path, names) for stem in (name.name, name.stem)]
+    stems += [file.stem for file in files if file.stem.startswith("frame_")]
+    found = list(formats_among(files, stems, with_detections=True))
+    if not found:
+        raise _no_labels(source)
+    if len(found) > 1:
+        examples = " and ".join(f"{label_format.name} ({paths[0]})" for label_format, paths in found)
+        raise Error(f"{source}: it holds labels in several formats, {examples}; name the file or folder of one")
+    return _read(*found[0], source, folder)
 
 
 def read_label_files(source: PathLike, class_name: str | None, names: Iterable[str]) -> LabelFiles:
-    """The marks of all classes, or of one, for the pictures or videos of these `names`, which may lie anywhere.
+    """The annotations of all classes, or of one, for the pictures or videos of these `names`, which may lie anywhere.
 
     Files of detections count too. A folder must hold only one format, so that no file of it is passed over.
     """
     path = Path(source)
     if folder := _folder_of(path):
-        files = files_in(folder)
-        stems = [own for name in map(Path, names) for own in (name.name, name.stem)]
-        stems += [file.stem for file in files if file.stem.startswith("frame_")]
-        with_detections = {_TABLES: csv_boxes.has_boxes, _JSON_LINES: lambda _: True}
-        formats = [
-            kind._replace(claims=with_detections[kind]) if kind in with_detections else kind for kind in _FORMATS
-        ]
-        found = list(_files_by_format(files, formats, stems))
-        if not found:
-            raise _no_labels(path)
-        if len(found) > 1:
-            examples = " and ".join(f"{kind.name} ({own[0]})" for kind, own in found)
-            raise Error(f"{path}: it holds labels in several formats, {examples}; name the file or folder of one")
-        labels = _read(*found[0], path, folder)
+        labels = _read_only_format(path, folder, names)
     else:
-        kind = _format_of(path)
-        labels = _read(kind, [path], path, path.parent if kind.name in _ONE_FILE_EACH else _root_of(path))
-    return (
-        labels._replace(annotations=of_class(labels.annotations, class_name, path))
-        if class_name is not None
-        else labels
-    )
+        label_format = format_of_file(path)
+        labels = _read(label_format, [path], path, path.parent if label_format.one_file_each else _root_of(path))
+    if class_name is None:
+        return labels
+    return labels._replace(annotations=of_class(labels.annotations, class_name, path))

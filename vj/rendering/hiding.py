@@ -26,7 +26,8 @@ _CELLS = 3  # across and down a covered area. Their mean colours are all that `b
 
 def _areas(boxes: np.ndarray, size: tuple[int, ...]) -> list[list[int]]:
     """The left, top, right and bottom of each box with its margin, inside the picture."""
-    starts, ends = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
+    starts = boxes[:, :2]
+    ends = boxes[:, :2] + boxes[:, 2:]
     if (outside := ((starts > size) | (ends < 0)).any(axis=1)).any():
         x, y, width, height = boxes[outside][0]
         raise Error(
@@ -44,7 +45,8 @@ def _cells(length: int) -> list[slice]:
 
 def _smear(area: np.ndarray, smooth: bool) -> None:
     """Replace an area of (height, width, channels) by its cells' means: as blocks, or blended into each other."""
-    rows, columns = _cells(len(area)), _cells(area.shape[1])
+    rows = _cells(len(area))
+    columns = _cells(area.shape[1])
     means = np.array([[area[row, column].mean(axis=0).mean(axis=0) for column in columns] for row in rows], np.float32)
     interpolation = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST_EXACT
     smeared = cv2.resize(means, area.shape[1::-1], interpolation=interpolation).reshape(area.shape)

@@ -1,16 +1,17 @@
 """What a list of boxes says of one image or video, frame by frame, and whether it fits."""
 
+import itertools
 from collections import defaultdict
 
 import numpy as np
 
 from vj.errors import Error
+from vj.files.images.pixels import Size
 from vj.files.inputs import Input
 from vj.files.text import decimal
 from vj.labels.annotations import Annotation, errors_at
 from vj.labels.labelled_images import upright_boxes
 from vj.rendering.track_gaps import FrameBoxes
-from vj.scan.pyramid import Size
 
 
 def _frame_number(annotation: Annotation) -> int:
@@ -27,27 +28,22 @@ class ListedBoxes:
     def __init__(self, source: Input, annotations: list[Annotation]) -> None:
         self._source = source
         self._everywhere: list[Annotation] = []
-        self._frames: dict[int, list[Annotation]] = defaultdict(list)  # a frame with an empty row has no marks
+        self._frames: dict[int, list[Annotation]] = defaultdict(list)  # a frame with an empty row has an empty list
         for annotation in annotations:
             # The list of a folder of frames may keep each one's number in the video that it came from.
-            own = (
-                self._frames[_frame_number(annotation)] if annotation.frame and source.has_frames else self._everywhere
-            )
+            in_one_frame = annotation.frame and source.has_frames
+            listed = self._frames[_frame_number(annotation)] if in_one_frame else self._everywhere
             if annotation.box:
-                own.append(annotation)
+                listed.append(annotation)
 
     def content(self) -> list[object]:
         """All that decides what is covered."""
-        annotations = [*self._everywhere, *(annotation for own in self._frames.values() for annotation in own)]
-        return [
-            (annotation.frame, annotation.track, annotation.box, annotation.size, annotation.relative)
-            for annotation in annotations
-        ]
+        annotations = itertools.chain(self._everywhere, *self._frames.values())
+        return [(item.frame, item.track, item.box, item.size, item.relative) for item in annotations]
 
     def _boxes(self, annotations: list[Annotation], size: Size, orientation: int) -> np.ndarray:
-        return np.vstack(
-            [np.zeros((0, 4)), *(upright_boxes([own], self._source.name, size, orientation) for own in annotations)]
-        )
+        boxes = [upright_boxes([annotation], self._source.name, size, orientation) for annotation in annotations]
+        return np.vstack([np.zeros((0, 4)), *boxes])
 
     def in_every_frame(self, size: Size, orientation: int) -> np.ndarray:
         return self._boxes(self._everywhere, size, orientation)
@@ -57,16 +53,15 @@ class ListedBoxes:
 
     def by_frame(self, size: Size, orientation: int) -> dict[int, FrameBoxes]:
         return {
-            number: FrameBoxes(
-                self._boxes(annotations, size, orientation), np.array([annotation.track for annotation in annotations])
-            )
-            for number, annotations in self._frames.items()
-            if annotations
+            number: FrameBoxes(self._boxes(listed, size, orientation), np.array([item.track for item in listed]))
+            for number, listed in self._frames.items()
+            if listed
         }
 
     def check_length(self, count: int, may_go_on: bool = False) -> None:
         """Refuse a list that was made for another number of frames. It `may_go_on` if the video's end is lost."""
-        last, name = max(self._frames, default=-1), self._source.name
+        last = max(self._frames, default=-1)
+        name = self._source.name
         if last >= count and not may_go_on:
             raise Error(
                 f"{name}: the list has a frame {last}, but the last is {count - 1}, counted from 0; it was not copied"

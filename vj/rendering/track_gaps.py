@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.detection.non_maximum_suppression import overlaps
+from vj.detection.box_overlap import pairwise_iou
 
 _LONGEST_GAP = 0.5  # seconds
 _LONGEST_GAP_AT_LEAST = 5  # frames
@@ -20,9 +20,9 @@ class FrameBoxes(NamedTuple):
 
 def _ids_are_tracks(frames: Iterable[FrameBoxes]) -> bool:
     """Other ids only count each frame's boxes from 0, as those of an untracked scan do, or number the list's rows."""
-    ids = [own.tracks.tolist() for own in frames]
-    counts = collections.Counter(track for own in ids for track in own)
-    counted_from_0 = all(set(own) == set(map(str, range(len(own)))) for own in ids)
+    ids_by_frame = [frame.tracks.tolist() for frame in frames]
+    counts = collections.Counter(track for ids in ids_by_frame for track in ids)
+    counted_from_0 = all(set(ids) == set(map(str, range(len(ids)))) for ids in ids_by_frame)
     return "" not in counts and max(counts.values(), default=0) > 1 and not counted_from_0
 
 
@@ -39,14 +39,14 @@ def with_gaps_bridged(frames: dict[int, FrameBoxes], rate: float) -> dict[int, l
     """
     longest = max(round(_LONGEST_GAP * rate), _LONGEST_GAP_AT_LEAST)
     by_place = not _ids_are_tracks(frames.values())
-    result = {number: list(own.boxes) for number, own in frames.items()}
+    result = {number: list(frame.boxes) for number, frame in frames.items()}
 
     def same_id(earlier: FrameBoxes, later: FrameBoxes) -> np.ndarray:
         return (earlier.tracks[:, None] == later.tracks) & (later.tracks != "")
 
     def same_place(earlier: FrameBoxes, later: FrameBoxes) -> np.ndarray:
         with np.errstate(invalid="ignore"):  # two boxes without area
-            return overlaps(earlier.boxes, later.boxes) >= _SAME_PLACE
+            return pairwise_iou(earlier.boxes, later.boxes) >= _SAME_PLACE
 
     for linked in [same_id, same_place] if by_place else [same_id]:
         for number, earlier in frames.items():

@@ -1,4 +1,4 @@
-"""The report on labelled images: as text, as plain data, and as a page."""
+"""The report of an evaluation on labelled images: as text, as plain data, and as a page."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,36 +6,102 @@ from typing import Any
 
 import numpy as np
 
-from vj.evaluation.matching import BOXES, ELLIPSES, FALSE
-from vj.evaluation.on_labelled_images import Result, Task
+from vj.evaluation.matching import BOXES, ELLIPSES, FALSE_POSITIVE, LANDMARKS, WIDEST_BOX
+from vj.evaluation.on_labelled_images import DetectorResult, EvaluationSet
 from vj.files.images.writing import read_visible
 from vj.files.paths import PathLike
-from vj.rendering.drawing import boxed, fitted
+from vj.rendering.cropping import crop_with_outline
+from vj.rendering.thumbnails import thumbnail
 from vj.reports.pages import Chart, Gallery, PageItem, Table, as_text, legend, save_page
 
-_SHOWN = 21
+_PICTURES_IN_A_GALLERY = 21
 _NOTABLE = 0.01  # a difference in detection rate or average precision that framing alone makes
 
+Figures = dict[str, Any]  # those of one detector
 
-def _span(interval: list[float], sign: str = "") -> str:
+
+def _percent_range(interval: list[float], sign: str = "") -> str:
     return " to ".join(f"{100 * end:{sign}.1f}" for end in interval)
+
+
+def _at_threshold(figures: Figures) -> list[str]:
+    threshold, seconds = figures["threshold"], figures["seconds_per_image"]
+    return [
+        "none" if threshold is None else f"{threshold:g}",
+        f"{figures['detection_rate']:.1%}",
+        f"{figures['precision']:.1%}",
+        f"{figures['false_positives']:,}",
+        f"{1000 * seconds:.1f}" if seconds else "-",
+    ]
+
+
+def _rates(figures: Figures) -> list[str]:
+    rates = [(budget["detection_rate"], budget["interval"]) for budget in figures["budgets"]]
+    rates.append((figures["average_precision"], figures["average_precision_interval"]))
+    return [f"{rate:.1%} ({_percent_range(interval)})" for rate, interval in rates]
+
+
+def _thresholds(result: DetectorResult) -> list[str]:
+    thresholds = (budget["threshold"] for budget in result.figures["budgets"])
+    return ["-" if threshold is None else str(result.curve.rounded(threshold)) for threshold in thresholds]
+
+
+def _by_height(figures: Figures) -> list[str]:
+    return [f"{row['detection_rate']:.1%} of {row['objects']:,}" for row in figures["heights"]]
+
+
+def _height_name(row: dict[str, Any]) -> str:
+    return f"{row['from']} to {row['below'] - 1} px" if row["below"] else f"{row['from']} px or more"
+
+
+def _lead(figures: Figures) -> list[str]:
+    difference = figures["difference_from_first"]
+    cells = []
+    for low, high in (*difference["detection_rates"], difference["average_precision"]):
+        text = _percent_range([low, high], "+")
+        cells.append(f"{text} (noise)" if low <= 0 <= high else text)
+    return cells
+
+
+def _framing_remark(figures: Figures) -> str:
+    """Empty if the framing makes no difference."""
+    framing = figures["framing"]
+    strict, fitted = framing["strict"], framing.get("fitted", framing["strict"])
+    if framing["used"] == "strict" and all(fitted[key] - strict[key] < _NOTABLE for key in strict):
+        return ""
+    fit = framing["fit"]
+    return (
+        f"{figures['name']} frames objects differently: the labels are {fit['width']:.2f} times as wide and"
+        f" {fit['height']:.2f} times as tall, and their centre is off by {fit['x'] - 0.5:+.2f} and"
+        f" {fit['y'] - 0.5:+.2f} of a box. With that framing fitted it finds {fitted['detection_rate']:.1%} (average"
+        f" precision {fitted['average_precision']:.1%}); strictly, {strict['detection_rate']:.1%}"
+        f" ({strict['average_precision']:.1%}). The tables use the {framing['used']} framing."
+    )
+
+
+def _table(
+    title: str, row_names: list[str], results: list[DetectorResult], column: Callable[[DetectorResult], list[str]]
+) -> Table:
+    """With a column for each detector."""
+    rows = zip(row_names, *map(column, results), strict=True)
+    return Table(title, [["", *(result.name for result in results)], *rows])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
     """What `vj.evaluate` returns for labelled images. Printing it gives the tables."""
 
-    task: Task
-    results: list[Result]  # one for each detector
+    test_set: EvaluationSet
+    results: list[DetectorResult]
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, ready for JSON."""
         return {
-            "labels": self.task.source,
-            "images": len(self.task.paths),
-            "objects": int(self.task.objects.sum()),
-            "ignored": int(self.task.truth.ignored.sum()),
-            "notes": self.task.notes,
+            "labels": self.test_set.source,
+            "images": len(self.test_set.paths),
+            "objects": int(self.test_set.objects.sum()),
+            "ignored": int(self.test_set.truth.ignored.sum()),
+            "notes": self.test_set.notes,
             "results": [result.figures for result in self.results],
         }
 
@@ -44,113 +110,68 @@ class Report:
 
     def save(self, path: PathLike) -> None:
         """Write one self-contained HTML page: tables, curves, and the worst misses and false boxes."""
-        parts: list[PageItem] = [*self._tables(), Chart("Curves", self._draw_curves, 2)]
-        save_page(path, "Evaluation", [*parts, *(part for result in self.results for part in self._galleries(result))])
+        items: list[PageItem] = [*self._tables(), Chart("Curves", self._draw_curves, 2)]
+        for result in self.results:
+            items += [self._worst_misses(result), self._worst_false_boxes(result)]
+        save_page(path, "Evaluation", items)
 
-    def _table(self, title: str, rows: dict[str, Callable[[dict[str, Any]], object]]) -> Table:
-        body = ([name, *(cell(result.figures) for result in self.results)] for name, cell in rows.items())
-        return Table(title, [["", *(result.name for result in self.results)], *body])
-
-    def _by_row(self, title: str, names: list[str], key: str, cell: Callable[[dict[str, Any]], str]) -> Table:
-        columns = ([cell(row) for row in result.figures[key]] for result in self.results)
-        return Table(title, [["", *(result.name for result in self.results)], *zip(names, *columns, strict=True)])
+    def _introduction(self) -> str:
+        source, paths, truth, iou, _, notes = self.test_set
+        rule = {
+            BOXES: f"its intersection over union with an object is at least {iou:g}",
+            ELLIPSES: f"its ellipse's intersection over union with a face is at least {iou:g}",
+            LANDMARKS: f"it holds a face's eyes and mouth, and is at most {WIDEST_BOX:g} eye distances wide",
+        }[truth.rule]
+        counts = f"{len(paths):,} images, {self.test_set.objects.sum():,} objects, {truth.ignored.sum():,} ignored"
+        return " ".join([f"{source}: {counts}. A box is a hit if {rule}.", *notes])
 
     def _tables(self) -> Iterator[str | Table]:
-        task, budgets = self.task, [f"at {name}" for name in self.task.budgets]
-        rule = {
-            BOXES: f"its intersection over union with an object is at least {task.overlap:g}",
-            ELLIPSES: f"its ellipse's intersection over union with a face is at least {task.overlap:g}",
-        }.get(task.truth.rule, "it holds a face's eyes and mouth, and is at most 4.5 eye distances wide")
-        counts = f"{len(task.paths):,} images, {task.objects.sum():,} objects, {task.truth.ignored.sum():,} ignored"
-        yield " ".join([f"{task.source}: {counts}. A box is a hit if {rule}.", *task.notes])
-        yield self._table(
-            "At each detector's threshold",
-            {
-                "threshold": lambda own: "none" if own["threshold"] is None else f"{own['threshold']:g}",
-                "detection rate (recall)": lambda own: f"{own['detection_rate']:.1%}",
-                "precision": lambda own: f"{own['precision']:.1%}",
-                "false positives": lambda own: f"{own['false_positives']:,}",
-                "ms per image, one thread": lambda own: f"{1000 * s:.1f}" if (s := own["seconds_per_image"]) else "-",
-            },
-        )
-        rates = self._by_row(
-            "Detection rate by false positives, with 95% intervals",
-            budgets,
-            "budgets",
-            lambda row: f"{row['detection_rate']:.1%} ({_span(row['interval'])})",
-        )
-        figures = [result.figures for result in self.results]
-        precisions = (f"{own['average_precision']:.1%} ({_span(own['average_precision_interval'])})" for own in figures)
-        yield rates._replace(rows=[*rates.rows, ["average precision", *precisions]])
-        thresholds = (
-            ["-" if row["threshold"] is None else result.curve.rounded(row["threshold"]) for row in own["budgets"]]
-            for result, own in zip(self.results, figures, strict=True)
-        )
-        yield Table("The threshold for each budget", [rates.rows[0], *zip(budgets, *thresholds, strict=True)])
-        heights = [
-            f"{row['from']} to {row['below'] - 1} px" if row["below"] else f"{row['from']} px or more"
-            for row in figures[0]["heights"]
-        ]
-        yield self._by_row(
-            "Detection rate by object height",
-            heights,
-            "heights",
-            lambda row: f"{row['detection_rate']:.1%} of {row['objects']:,}",
-        )
-        if len(figures) > 1:
-            gaps = (own["difference_from_first"] for own in figures[1:])
-            columns = (
-                [
-                    _span(gap, "+") + (" (noise)" if gap[0] <= 0 <= gap[1] else "")
-                    for gap in (*own["detection_rates"], own["average_precision"])
-                ]
-                for own in gaps
-            )
-            rows = zip([*budgets, "average precision"], *columns, strict=True)
-            title = f"Points ahead of {figures[0]['name']}, as 95% intervals"
-            yield Table(title, [["", *(own["name"] for own in figures[1:])], *rows])
-        yield from filter(None, map(_on_framing, figures))
+        results = self.results
+        first = results[0]
+        budgets = [f"at {name}" for name in self.test_set.budgets]
+        rates = [*budgets, "average precision"]
+        yield self._introduction()
+        names = ["threshold", "detection rate (recall)", "precision", "false positives", "ms per image, one thread"]
+        yield _table("At each detector's threshold", names, results, lambda result: _at_threshold(result.figures))
+        title = "Detection rate by false positives, with 95% intervals"
+        yield _table(title, rates, results, lambda result: _rates(result.figures))
+        yield _table("The threshold for each budget", budgets, results, _thresholds)
+        heights = [_height_name(row) for row in first.figures["heights"]]
+        yield _table("Detection rate by object height", heights, results, lambda result: _by_height(result.figures))
+        if len(results) > 1:
+            title = f"Points ahead of {first.name}, as 95% intervals"
+            yield _table(title, rates, results[1:], lambda result: _lead(result.figures))
+        for result in results:
+            if remark := _framing_remark(result.figures):
+                yield remark
 
     def _draw_curves(self, rates: Any, precisions: Any) -> None:
         for result in self.results:
             rates.step(result.curve.false_positives, 100 * result.curve.rates, where="post")
             precisions.plot(100 * result.curve.rates[1:], 100 * result.curve.precisions[1:])
-        limit = max(1.2 * max(self.task.budgets.values()), 5)
+        limit = max(1.2 * max(self.test_set.budgets.values()), 5)
         rates.set(xlabel="false positives", ylabel="detection rate, %", xlim=(0, limit), ylim=(0, 101))
         precisions.set(xlabel="recall, %", ylabel="precision, %", xlim=(0, 101), ylim=(0, 101))
         legend(rates, (result.name for result in self.results))
 
-    def _galleries(self, result: Result) -> Iterator[Gallery]:
-        truth, found, scores = self.task.truth, result.found, result.object_scores
+    def _picture(self, image: int, box: np.ndarray, remark: str) -> tuple[np.ndarray, str]:
+        path = self.test_set.paths[image]
+        return thumbnail(crop_with_outline(read_visible(path), box), 144), f"{'/'.join(path.parts[-5:])}: {remark}"
 
-        def picture(image: int, box: np.ndarray, remark: str) -> tuple[np.ndarray, str]:
-            path = self.task.paths[image]
-            return fitted(boxed(read_visible(path), box), 144), f"{'/'.join(path.parts[-5:])}: {remark}"
+    def _worst_misses(self, result: DetectorResult) -> Gallery:
+        truth = self.test_set.truth
+        scores = result.object_scores
+        detected = np.isfinite(scores) & (scores >= (result.figures["threshold"] or -np.inf))
+        worst_first = np.lexsort((-truth.boxes[:, 3], scores))
+        missed = [index for index in worst_first if not detected[index] and not truth.ignored[index]]
+        pictures = []
+        for index in missed[:_PICTURES_IN_A_GALLERY]:
+            remark = f"score {scores[index]:.3f}" if np.isfinite(scores[index]) else f"{truth.boxes[index, 3]:.0f} px"
+            pictures.append(self._picture(truth.images[index], truth.boxes[index], remark))
+        return Gallery(f"{result.name}: the worst misses, largest first", pictures)
 
-        missed = ~truth.ignored & ~(np.isfinite(scores) & (scores >= (result.figures["threshold"] or -np.inf)))
-        worst = [index for index in np.lexsort((-truth.boxes[:, 3], scores)) if missed[index]][:_SHOWN]
-        remarks = (f"score {scores[i]:.3f}" if np.isfinite(scores[i]) else f"{truth.boxes[i, 3]:.0f} px" for i in worst)
-        yield Gallery(
-            f"{result.name}: the worst misses, largest first",
-            list(map(picture, truth.images[worst], truth.boxes[worst], remarks)),
-        )
-        false = np.flatnonzero(result.claims == FALSE)[:_SHOWN]
-        remarks = (f"score {score:.3f}" for score in found.scores[false])
-        yield Gallery(
-            f"{result.name}: the most confident false boxes",
-            list(map(picture, found.images[false], found.boxes[false], remarks)),
-        )
-
-
-def _on_framing(figures: dict[str, Any]) -> str:
-    framing = figures["framing"]
-    strict, fitted, fit = framing["strict"], framing.get("fitted", framing["strict"]), framing["fit"]
-    if framing["used"] == "strict" and all(fitted[key] - strict[key] < _NOTABLE for key in strict):
-        return ""
-    return (
-        f"{figures['name']} frames objects differently: the labels are {fit['width']:.2f} times as wide and"
-        f" {fit['height']:.2f} times as tall, and their centre is off by {fit['x'] - 0.5:+.2f} and"
-        f" {fit['y'] - 0.5:+.2f} of a box. With that framing fitted it finds {fitted['detection_rate']:.1%} (average"
-        f" precision {fitted['average_precision']:.1%}); strictly, {strict['detection_rate']:.1%}"
-        f" ({strict['average_precision']:.1%}). The tables use the {framing['used']} framing."
-    )
+    def _worst_false_boxes(self, result: DetectorResult) -> Gallery:
+        images, boxes, scores = result.predictions
+        false = np.flatnonzero(result.matches == FALSE_POSITIVE)[:_PICTURES_IN_A_GALLERY]
+        pictures = [self._picture(images[index], boxes[index], f"score {scores[index]:.3f}") for index in false]
+        return Gallery(f"{result.name}: the most confident false boxes", pictures)

@@ -1,4 +1,4 @@
-"""`evaluate`: the way in."""
+"""`vj.evaluate`: it checks the arguments, has `evaluation/` measure the detectors, and returns a report."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,17 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from vj.dataset.sources import Sources
-from vj.detection.detector import Detector, Model
+from vj.detection.detector import Detector, ModelSource
 from vj.errors import Error, number
-from vj.evaluation.on_crops import CropReport, evaluate_crops
-from vj.evaluation.on_labelled_images import evaluate_scenes
+from vj.evaluation.on_crops import evaluate_crops
+from vj.evaluation.on_labelled_images import load_evaluation_set, measure_runs
+from vj.evaluation.predictions import collect_runs
 from vj.files.paths import PathLike
+from vj.reports.crop_report import CropReport
 from vj.reports.detection_report import Report
 
-DetectorSource = Detector | Model
+DetectorSource = Detector | ModelSource
 
 
-def _entrant(given: DetectorSource, options: dict[str, Any]) -> Detector | Path:
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _detector_or_table(given: DetectorSource, options: dict[str, Any]) -> Detector | Path:
     if isinstance(given, Detector):
         if options:
             raise Error(f"{next(iter(options))} is for models; a Detector brings its own")
@@ -50,24 +56,25 @@ def evaluate(
     >>> report = evaluate(["face", "face-classic"], "labels.csv")  # doctest: +SKIP
     >>> report.results[0].curve.threshold_for(false_positives=10)  # doctest: +SKIP
     """
-    listed = detector.values() if isinstance(detector, Mapping) else detector
-    entrants = [_entrant(own, options) for own in (listed if _several(listed) else [listed])]  # type: ignore[arg-type, union-attr]
-    names = list(detector) if isinstance(detector, Mapping) else [getattr(own, "name", "") for own in entrants]
-    names = [f"{name} ({index + 1})" if names.count(name) > 1 else name for index, name in enumerate(names)]
-    if not entrants:
+    given = _as_list(detector.values() if isinstance(detector, Mapping) else detector)
+    sources = [_detector_or_table(source, options) for source in given]
+    if not sources:
         raise Error("there is no detector to evaluate")
+    names = list(detector) if isinstance(detector, Mapping) else [source.name for source in sources]
+    names = [f"{name} ({index + 1})" if names.count(name) > 1 else name for index, name in enumerate(names)]
+
     if labels is not None and positives is None and negatives is None:
-        budgets = false_positives if false_positives is None or _several(false_positives) else [false_positives]
-        checked = None if budgets is None else [number("false_positives", own, 0, 1e12) for own in budgets]  # type: ignore[union-attr]
-        pairs, overlap = list(zip(names, entrants, strict=True)), number("iou", iou, 0.01, 1)
-        return Report(*evaluate_scenes(pairs, labels, class_name, split, overlap, checked, progress))
+        budgets = None
+        if false_positives is not None:
+            budgets = [number("false_positives", budget, 0, 1e12) for budget in _as_list(false_positives)]
+        test_set, others = load_evaluation_set(labels, class_name, split, number("iou", iou, 0.01, 1), budgets)
+        runs = collect_runs(sources, test_set.paths, others, class_name, progress)
+        return Report(test_set, measure_runs(names, runs, test_set))
+
     if labels is not None or positives is None or negatives is None:
         raise Error("give either labelled images, or both positives and negatives")
-    detectors = [(name, own) for name, own in zip(names, entrants, strict=True) if isinstance(own, Detector)]
-    if len(detectors) < len(entrants):
+    detectors = [source for source in sources if isinstance(source, Detector)]
+    if len(detectors) < len(sources):
         raise Error("a table of detections needs labelled images, not crops")
-    return evaluate_crops(detectors, positives, negatives, class_name)
-
-
-def _several(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
+    named = zip(names, detectors, strict=True)
+    return CropReport([evaluate_crops(name, detector, positives, negatives, class_name) for name, detector in named])

@@ -1,4 +1,4 @@
-"""Reports as a list of parts, printed as text or saved as one self-contained HTML page."""
+"""Reports as a list of items, printed as text or saved as one self-contained HTML page."""
 
 import base64
 import html
@@ -39,8 +39,10 @@ class Table(NamedTuple):
     def text(self) -> str:
         cells = [[printable(str(cell)) for cell in row] for row in self.rows]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in cells)
-        return "\n".join([printable(self.title), *lines])
+        lines = [printable(self.title)]
+        for name, *values in cells:
+            lines.append("  ".join([name.ljust(widths[0]), *map(str.rjust, values, widths[1:])]).rstrip())
+        return "\n".join(lines)
 
     def html(self) -> str:
         header, *rows = ([_escaped(str(cell)) for cell in row] for row in self.rows)
@@ -57,7 +59,8 @@ class Chart(NamedTuple):
         with _matplotlib().rc_context(_CHART), warnings.catch_warnings(action="ignore"):  # of letters the font lacks
             figure = _matplotlib(".figure").Figure(figsize=(min(5.6 * self.panels, 11.2), 3.9), layout="constrained")
             self.draw(*figure.subplots(1, self.panels, squeeze=False)[0])
-            figure.savefig(content := io.BytesIO(), format="png", dpi=96, metadata={"Software": None})
+            content = io.BytesIO()
+            figure.savefig(content, format="png", dpi=96, metadata={"Software": None})
         return content.getvalue()
 
     def html(self) -> str:
@@ -98,8 +101,8 @@ def legend(axes: Any, names: Iterable[str]) -> None:
         text.set_parse_math(False)
 
 
-def as_text(parts: Iterable[str | Table]) -> str:
-    return "\n\n".join(printable(part) if isinstance(part, str) else part.text() for part in parts)
+def as_text(items: Iterable[str | Table]) -> str:
+    return "\n\n".join(printable(item) if isinstance(item, str) else item.text() for item in items)
 
 
 def _is_report(path: PathLike) -> bool:
@@ -114,8 +117,8 @@ def check_page(path: PathLike) -> None:
     check_same_kind(path, "report", _is_report)
 
 
-def save_page(path: PathLike, title: str, parts: Iterable[PageItem]) -> None:
+def save_page(path: PathLike, title: str, items: Iterable[PageItem]) -> None:
     check_page(path)
-    body = "\n".join(f"<p>{_escaped(part)}</p>" if isinstance(part, str) else part.html() for part in parts)
+    body = "\n".join(f"<p>{_escaped(item)}</p>" if isinstance(item, str) else item.html() for item in items)
     head = f'<meta charset="utf-8"><title>{_escaped(title)}</title><style>{_STYLE}</style>'
     write_bytes(path, f'<!doctype html>\n<html lang="en">{head}<h1>{_escaped(title)}</h1>\n{body}</html>\n'.encode())

@@ -47,11 +47,11 @@ def run_together(work: Callable[[], Result], threads: int) -> list[Result]:
         return [work()]
     helpers = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
     try:
-        own = work()
+        result = work()
     finally:
         started = [helper for helper in helpers if not helper.cancel()]
     wait(started)
-    return [own, *(helper.result() for helper in started)]
+    return [result, *(helper.result() for helper in started)]
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
@@ -64,7 +64,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], thre
             for index in tasks:
                 results[index] = function(items[index])
         finally:
-            for _ in tasks:
+            for _ in tasks:  # after an exception, leave no task for the other threads
                 pass
 
     run_together(work, min(threads, len(items)))
@@ -82,7 +82,8 @@ def ordered_map(
     if workers == 1 and executor is None:
         yield from map(function, items)
         return
-    pool, source = executor or ThreadPoolExecutor(workers, thread_name_prefix="vj"), iter(items)
+    pool = executor or ThreadPoolExecutor(workers, thread_name_prefix="vj")
+    source = iter(items)
     waiting: collections.deque[Future[list[Result]]] = collections.deque()
     failure = None
     try:
@@ -92,7 +93,8 @@ def ordered_map(
             try:
                 task += itertools.islice(source, min(size, _LARGEST_TASK))
             except Exception as error:  # it is raised in its place, after the items before it
-                source, failure = iter(()), error
+                failure = error
+                source = iter(())
             if not task:
                 break
             waiting.append(pool.submit(_mapped, function, task))
@@ -129,6 +131,6 @@ def read_ahead(items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
         pool.shutdown(cancel_futures=True)
 
 
-def spans(count: int, size: int) -> list[slice]:
+def chunks(count: int, size: int) -> list[slice]:
     """`range(count)` cut into slices of `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

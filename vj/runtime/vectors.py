@@ -62,7 +62,7 @@ def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(left, right, ir.VectorType(_I32, len(picks))(picks))
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, wanted: _Lanes) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, wanted: _Lanes) -> Any:
     """`value` as a vector of the `wanted` type: itself, or a scalar in every lane."""
     if isinstance(kind, _Lanes):
         return value
@@ -132,7 +132,7 @@ def copy_32_bytes(_: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
 
 
 @_operation
-def take(_: Any, array: Any, index: Any) -> Any:
+def load_tuple(_: Any, array: Any, index: Any) -> Any:
     """Sixteen int32 elements from `index` on, as a tuple: the ones in use stay in registers."""
     result = numba.types.UniTuple(types.int32, 16)
 
@@ -200,8 +200,8 @@ def _on_halves(name: str) -> Any:
     return _operation(define)
 
 
-halves_excess = _on_halves("usub.sat")  # max(left - right, 0)
-halves_lesser = _on_halves("umin")
+halves_saturating_sub = _on_halves("usub.sat")  # max(left - right, 0)
+halves_min = _on_halves("umin")
 
 
 @_operation
@@ -217,7 +217,8 @@ def transpose(_: Any, source: Any, starts: Any, first: Any, shift: Any, target: 
     """
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        vector, half = context.get_value_type(_INTS), LANES // 2
+        vector = context.get_value_type(_INTS)
+        half = LANES // 2
         places = (builder.add(start, args[3]) for start in _listed(context, builder, starts, args[1], args[2]))
         rows = [builder.load(_pointer(context, builder, source, args[0], place, vector), align=1) for place in places]
         zips = [[low + i // 2 + i % 2 * LANES for i in range(LANES)] for low in (0, half)]
@@ -234,7 +235,7 @@ def transpose(_: Any, source: Any, starts: Any, first: Any, shift: Any, target: 
 def full(_: Any, scalar: Any) -> Any:
     """A scalar in every lane."""
     result = _FLOATS if isinstance(scalar, types.Float) else _INTS
-    return result(scalar), lambda context, builder, _, args: _spread(context, builder, args[0], scalar, result)
+    return result(scalar), lambda context, builder, _, args: _broadcast(context, builder, args[0], scalar, result)
 
 
 @_operation
@@ -243,7 +244,7 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         choices = (
-            _spread(context, builder, value, kind, result) for value, kind in zip(args[1:], (yes, no), strict=True)
+            _broadcast(context, builder, value, kind, result) for value, kind in zip(args[1:], (yes, no), strict=True)
         )
         return builder.select(args[0], *choices)
 
@@ -251,7 +252,7 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
 
 
 @_operation
-def bits(_: Any, mask: Any) -> Any:
+def mask_to_bits(_: Any, mask: Any) -> Any:
     """A mask as an integer, with lane i in bit i."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -261,8 +262,8 @@ def bits(_: Any, mask: Any) -> Any:
 
 
 @_operation
-def mask_of(_: Any, word: Any) -> Any:
-    """The reverse of `bits`."""
+def bits_to_mask(_: Any, word: Any) -> Any:
+    """The reverse of `mask_to_bits`."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.bitcast(builder.trunc(args[0], ir.IntType(LANES)), context.get_value_type(_MASK))
@@ -302,7 +303,7 @@ def sqrt(_: Any, vector: Any) -> Any:
 
 
 @_operation
-def running_sum(_: Any, vector: Any) -> Any:
+def prefix_sum(_: Any, vector: Any) -> Any:
     """Lane i gets the sum of the integer lanes 0 to i."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -316,13 +317,13 @@ def running_sum(_: Any, vector: Any) -> Any:
 
 
 @_operation
-def last(_: Any, vector: Any) -> Any:
+def broadcast_last(_: Any, vector: Any) -> Any:
     """The last lane in every lane."""
     return vector(vector), lambda _, builder, __, args: _shuffle(builder, args[0], args[0], [LANES - 1] * LANES)
 
 
 @_operation
-def claim(_: Any, counter: Any) -> Any:
+def fetch_and_increment(_: Any, counter: Any) -> Any:
     """Add one to the int64 `counter[0]` and return its old value, which no other thread gets."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -362,7 +363,7 @@ def _define_operator(python: Any, on_ints: str, on_floats: str) -> None:
     @lower_builtin(python, types.Number, _Lanes)
     def _emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = operands(*signature.args)
-        values = [_spread(context, builder, *each, kind) for each in zip(args, signature.args, strict=True)]
+        values = [_broadcast(context, builder, *operand, kind) for operand in zip(args, signature.args, strict=True)]
         floats = isinstance(kind.element, types.Float)
         if compares:
             return (builder.fcmp_ordered if floats else builder.icmp_signed)(on_ints, *values)

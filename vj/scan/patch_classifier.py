@@ -1,168 +1,195 @@
-"""Stages run on separate patches.
+"""Running a section on separate patches, with compaction of the survivors.
 
-After a few stages a block of neighbouring windows has one or two lanes alive. Copied out as patches,
-the survivors of a whole image fill every lane again. Later sections and training samples take the same path.
+After a few stages, a block has only one or two live lanes. Compaction packs the surviving patches into full blocks
+again. The last stages of a scan, the later sections and the training samples all take this path.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.cascade.model import Section
+from vj.cascade.sections import Section
 from vj.features.patches import PatchFormat, integrate_block
-from vj.runtime.jit import kernel, subkernel, variable, with_fixed_types
-from vj.runtime.threads import parallel_map, spans
+from vj.runtime.jit import kernel, non_literal, subkernel, with_fixed_types
+from vj.runtime.threads import chunks, parallel_map
 from vj.runtime.vectors import LANES, aligned, load, lowest_bit, store
-from vj.scan.attentional_cascade import HEADROOM, Blocks, CompiledSection, add_votes, assemble, make_blocks, reject
+from vj.scan.attentional_cascade import run_stages
+from vj.scan.compiled_section import LARGEST_INITIAL_SUM, CompiledSection, compile_section
+from vj.scan.weak_classifiers import add_stage_votes
+from vj.scan.window_blocks import Blocks, first_lanes, make_blocks
 
-BATCH = 512  # patches that are sifted together
+PATCHES_AT_ONCE = 512
 _TABLE_BYTES = 250_000  # integrated at a time, to stay in the second-level cache
-_REPACK = 0.15  # nodes per table entry that must be run before packing anew can pay
-_REPACK_CHANNELS = 0.5  # channels cost more to make, entry for entry
+# A compaction integrates the survivors again. It pays only after so many nodes for each entry of a patch's table.
+_NODES_BEFORE_COMPACTION = 0.15
+_NODES_BEFORE_CHANNEL_COMPACTION = 0.5
+
+PatchSource = Callable[[slice], np.ndarray]  # makes the patches of a range
 
 
-class Sieve(NamedTuple):
-    """How patches are run through a program, whose last layout is that of `shape`."""
+class PatchPlan(NamedTuple):
+    """How patches are run through a compiled section, whose last layout is that of `patch`."""
 
-    shape: PatchFormat
-    legs: np.ndarray  # int64: the stages at which survivors are packed into full blocks, then the end
+    patch: PatchFormat
+    compactions: np.ndarray  # int64: the stages before which the patches are packed into full blocks, then the end
 
 
-class Batch(NamedTuple):
-    """The memory that one thread sifts in."""
+class PatchWorkspace(NamedTuple):
+    """The memory in which one thread classifies patches."""
 
-    starts: np.ndarray  # int32 (BATCH + LANES,): where each survivor's patch starts
-    sums: np.ndarray  # int32 (BATCH + LANES,)
-    words: np.ndarray
-    table: np.ndarray
+    starts: np.ndarray  # int32 (PATCHES_AT_ONCE + LANES,): the byte at which each survivor's patch starts
+    sums: np.ndarray  # int32, the same shape
+    words: np.ndarray  # scratch memory for `integrate_block`
+    table: np.ndarray  # int32: the integral images of the blocks
     blocks: Blocks
 
 
-def make_sieve(program: CompiledSection, shape: PatchFormat, first_stage: int) -> Sieve:
-    """Packing costs in step with a block's size, and pays after a stretch that is long enough to thin the lanes."""
-    starts, legs = program.stage_starts, [first_stage]
-    for stage in range(first_stage + 1, len(starts) - 1):
-        stretch = (_REPACK_CHANNELS if shape.channels else _REPACK) * shape.block / LANES
-        if starts[stage] >= max(starts[legs[-1]] + stretch, 2 * starts[legs[-1]]):
-            legs.append(stage)
-    return Sieve(shape, np.array([*legs, len(starts) - 1], np.int64))
+def plan_compactions(section: CompiledSection, patch: PatchFormat, first_stage: int) -> PatchPlan:
+    """Compact whenever the nodes that were run have doubled, if they are enough to pay for it."""
+    starts = section.stage_starts
+    stage_count = len(starts) - 1
+    nodes_per_entry = _NODES_BEFORE_CHANNEL_COMPACTION if patch.channels else _NODES_BEFORE_COMPACTION
+    fewest_nodes = nodes_per_entry * patch.block / LANES
+    compactions = [first_stage]
+    for stage in range(first_stage + 1, stage_count):
+        nodes_before = starts[compactions[-1]]
+        if starts[stage] >= max(nodes_before + fewest_nodes, 2 * nodes_before):
+            compactions.append(stage)
+    return PatchPlan(patch, np.array([*compactions, stage_count], np.int64))
 
 
-def make_batch(shape: PatchFormat) -> Batch:
-    count = max(1, _TABLE_BYTES // (4 * shape.block))
-    starts, sums = (aligned(BATCH + LANES, np.int32) for _ in range(2))
-    words, table = aligned(shape.size // 4 * LANES, np.int32), aligned(count * shape.block + LANES, np.int32)
-    return Batch(starts, sums, words, table, make_blocks(count))
+def make_patch_workspace(patch: PatchFormat) -> PatchWorkspace:
+    block_count = max(1, _TABLE_BYTES // (4 * patch.block))
+    return PatchWorkspace(
+        starts=aligned(PATCHES_AT_ONCE + LANES, np.int32),
+        sums=aligned(PATCHES_AT_ONCE + LANES, np.int32),
+        words=aligned(patch.size // 4 * LANES, np.int32),
+        table=aligned(block_count * patch.block + LANES, np.int32),
+        blocks=make_blocks(block_count),
+    )
 
 
 @subkernel
-def _line_up(batch: Batch, shape: PatchFormat, count: int) -> None:
+def _list_patches(workspace: PatchWorkspace, patch: PatchFormat, count: int) -> None:
+    """The unused lanes of the last block read the first patch."""
     for index in range(count + LANES):
-        batch.starts[index] = index * shape.size if index < count else 0
+        workspace.starts[index] = index * patch.size if index < count else 0
 
 
 @subkernel
-def _open_blocks(patches: np.ndarray, first: int, count: int, shape: PatchFormat, batch: Batch) -> int:
-    """Integrate as many patches from `first` on as the table holds, and return the number of blocks."""
-    blocks, live = batch.blocks, 0
+def _fill_blocks(patches: np.ndarray, first: int, count: int, patch: PatchFormat, workspace: PatchWorkspace) -> int:
+    """Integrate as many of the listed patches from `first` on as the table holds, and return the number of blocks."""
+    blocks = workspace.blocks
+    block = 0
     for start in range(first, min(count, first + len(blocks.alive) * LANES), LANES):
-        origin = live * shape.block
-        factor, varied = integrate_block(patches, batch.starts, start, shape, batch.words, batch.table, origin)
-        blocks.origins[live], blocks.alive[live] = origin, varied & ((1 << min(count - start, LANES)) - 1)
-        store(blocks.gains, live * LANES, factor)
-        store(blocks.sums, live * LANES, load(batch.sums, start))
-        live += 1
-    return live
+        origin = block * patch.block
+        normalisers, has_contrast = integrate_block(
+            patches, workspace.starts, start, patch, workspace.words, workspace.table, origin
+        )
+        blocks.origins[block] = origin
+        blocks.alive[block] = has_contrast & first_lanes(count - start)
+        store(blocks.normalisers, block * LANES, normalisers)
+        store(blocks.sums, block * LANES, load(workspace.sums, start))
+        block += 1
+    return block
 
 
 @kernel
-def sift(program: CompiledSection, sieve: Sieve, batch: Batch, patches: np.ndarray, count: int) -> int:
-    """Run the first `count` patches, whose sums so far are in `batch.sums`, through the sieve's stages.
+def classify_patches(
+    section: CompiledSection, plan: PatchPlan, workspace: PatchWorkspace, patches: np.ndarray, count: int
+) -> int:
+    """Run the first `count` patches, whose sums so far are in `workspace.sums`, through the plan's stages.
 
-    Returns how many pass. `batch.starts` and `batch.sums` then describe those, in their old order.
+    Returns how many pass. `workspace.starts` and `workspace.sums` then describe those, in their old order.
     """
-    shape, blocks, starts = sieve.shape, batch.blocks, batch.starts
-    _line_up(batch, shape, count)
-    for leg in range(len(sieve.legs) - 1):
-        kept = 0
+    blocks = workspace.blocks
+    layout = len(section.corners) - 1
+    _list_patches(workspace, plan.patch, count)
+    for index in range(len(plan.compactions) - 1):
+        stages = range(plan.compactions[index], plan.compactions[index + 1])
+        survivors = 0
         for first in range(0, count, len(blocks.alive) * LANES):
-            live = _open_blocks(patches, first, count, shape, batch)
-            for stage in range(sieve.legs[leg], sieve.legs[leg + 1]):
-                if live:
-                    add_votes(program, len(program.corners) - 1, stage, batch.table, blocks, live)
-                    live = reject(program, stage, blocks, live)
-            for block in range(live):
-                alive, start = blocks.alive[block], first + blocks.origins[block] // shape.block * LANES
+            block_count = _fill_blocks(patches, first, count, plan.patch, workspace)
+            for block in range(run_stages(section, layout, stages, workspace.table, blocks, block_count)):
+                first_of_block = first + blocks.origins[block] // plan.patch.block * LANES
+                alive = blocks.alive[block]
                 while alive:
                     lane = lowest_bit(alive)
                     alive &= alive - 1
-                    starts[kept], batch.sums[kept] = starts[start + lane], blocks.sums[block * LANES + lane]
-                    kept += 1
-        count = kept
+                    workspace.starts[survivors] = workspace.starts[first_of_block + lane]
+                    workspace.sums[survivors] = blocks.sums[block * LANES + lane]
+                    survivors += 1
+        count = survivors
     return count
 
 
 @kernel
-def _read_sums(
-    program: CompiledSection, shape: PatchFormat, batch: Batch, patches: np.ndarray, count: int, sums: np.ndarray
+def _fill_stage_sums(
+    section: CompiledSection, patch: PatchFormat, workspace: PatchWorkspace, patches: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Every stage's sum for each patch, whatever the thresholds."""
-    blocks = batch.blocks
-    _line_up(batch, shape, count)
+    """Fill `sums`, (stages, patches), without rejecting any patch."""
+    stage_count, count = sums.shape
+    blocks = workspace.blocks
+    _list_patches(workspace, patch, count)
     for first in range(0, count, len(blocks.alive) * LANES):
-        live = _open_blocks(patches, first, count, shape, batch)
-        for stage in range(len(sums)):
-            add_votes(program, variable(0), stage, batch.table, blocks, live)
-            for lane in range(min(live * LANES, count - first)):
-                sums[stage, first + lane] = blocks.sums[lane] * program.unit
+        block_count = _fill_blocks(patches, first, count, patch, workspace)
+        for stage in range(stage_count):
+            add_stage_votes(section, non_literal(0), stage, workspace.table, blocks, block_count)
+            for lane in range(min(block_count * LANES, count - first)):
+                sums[stage, first + lane] = blocks.sums[lane] * section.unit
 
 
 class PatchClassifier:
-    """One section, prepared to judge patches. Any number of threads may use it at once."""
+    """One section, prepared to run on patches. Any number of threads may use it at once.
+
+    The patches come from a function, so that each is made on the thread that uses it, and is still in the cache.
+    """
 
     def __init__(self, section: Section) -> None:
-        self.shape = section.shape
-        self._program = assemble(section, [self.shape.layout])
-        self._sieve = make_sieve(self._program, self.shape, 0)
-        self._batches: list[Batch] = []
-        self._sift, self._read_sums = with_fixed_types(sift), with_fixed_types(_read_sums)
+        self.section = section
+        self.patch_format = section.patch_format
+        self._compiled = compile_section(section, [self.patch_format.layout])
+        self._plan = plan_compactions(self._compiled, self.patch_format, 0)
+        self._free_workspaces: list[PatchWorkspace] = []
+        self._classify_patches = with_fixed_types(classify_patches)
+        self._fill_stage_sums = with_fixed_types(_fill_stage_sums)
 
-    def __call__(self, patches: Callable[[slice], np.ndarray], sums: np.ndarray, threads: int = 1) -> np.ndarray:
-        """The last stage's sums, starting from `sums`; minus infinity for what is rejected.
+    def classify(self, patches: PatchSource, initial_sums: np.ndarray, threads: int = 1) -> np.ndarray:
+        """Each patch's sum in the last stage; minus infinity if it is rejected."""
+        results = np.full(len(initial_sums), -np.inf)
+        unit = self._compiled.unit
 
-        `patches` gives those of a range, so that each is made on the thread that uses it, while it is in the cache.
-        """
-        results = np.full(len(sums), -np.inf)
-
-        def work(span: slice, batch: Batch) -> None:
+        def work(span: slice, workspace: PatchWorkspace) -> None:
             count = span.stop - span.start
-            batch.sums[:count] = np.rint(sums[span].clip(-HEADROOM, HEADROOM) / self._program.unit)
-            count = self._sift(self._program, self._sieve, batch, patches(span), count)
-            results[span][batch.starts[:count] // self.shape.size] = batch.sums[:count] * self._program.unit
+            workspace.sums[:count] = np.rint(initial_sums[span].clip(-LARGEST_INITIAL_SUM, LARGEST_INITIAL_SUM) / unit)
+            count = self._classify_patches(self._compiled, self._plan, workspace, patches(span), count)
+            results[span][workspace.starts[:count] // self.patch_format.size] = workspace.sums[:count] * unit
 
-        self._in_batches(work, len(sums), threads)
+        self._in_chunks(work, len(results), threads)
         return results
 
-    def stage_sums(self, patches: Callable[[slice], np.ndarray], count: int, threads: int = 1) -> np.ndarray:
-        """float64 (stages, count), with nothing rejected."""
-        results = np.empty((len(self._program.stage_thresholds), count))
+    def stage_sums(self, patches: PatchSource, count: int, threads: int = 1) -> np.ndarray:
+        """float64 (stages, count): every stage's sum for each patch, whatever the thresholds."""
+        results = np.empty((len(self._compiled.stage_thresholds), count))
 
-        def work(span: slice, batch: Batch) -> None:
+        def work(span: slice, workspace: PatchWorkspace) -> None:
             sums = np.empty((len(results), span.stop - span.start))
-            self._read_sums(self._program, self.shape, batch, patches(span), sums.shape[1], sums)
+            self._fill_stage_sums(self._compiled, self.patch_format, workspace, patches(span), sums)
             results[:, span] = sums
 
-        self._in_batches(work, count, threads)
+        self._in_chunks(work, count, threads)
         return results
 
-    def _in_batches(self, work: Callable[[slice, Batch], None], count: int, threads: int) -> None:
+    def _in_chunks(self, work: Callable[[slice, PatchWorkspace], None], count: int, threads: int) -> None:
         def task(span: slice) -> None:
             try:
-                batch = self._batches.pop()
+                workspace = self._free_workspaces.pop()
             except IndexError:
-                batch = make_batch(self.shape)
-            work(span, batch)
-            self._batches.append(batch)
+                workspace = make_patch_workspace(self.patch_format)
+            work(span, workspace)
+            self._free_workspaces.append(workspace)
 
-        parallel_map(task, spans(count, min(BATCH, max(4 * LANES, -(-count // threads)))), threads)
+        chunk_size = min(PATCHES_AT_ONCE, max(4 * LANES, math.ceil(count / threads)))
+        parallel_map(task, chunks(count, chunk_size), threads)

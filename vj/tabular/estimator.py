@@ -1,49 +1,27 @@
-"""`AdaBoost`: the cascades' booster as a scikit-learn classifier for tables of numbers."""
+"""`vj.AdaBoost`: the cascades' booster as a scikit-learn classifier for tables of numbers."""
 
-from collections.abc import Iterator
+import itertools
+import sys
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vj.boosting.adaboost import VARIANTS, Boosting, Forest, boost
-from vj.boosting.rounds import RECORD
-from vj.boosting.trees import Nodes, add_votes
-from vj.errors import Error, number, optional, whole_number
-from vj.runtime.threads import parallel_map, spans, thread_count
-from vj.tabular.quantile_binning import MOST_BINS, fit_columns
+from vj.boosting.booster import BoostingOptions, boost
+from vj.boosting.ensemble import ROUND_RECORD, Rounds, empty_trees
+from vj.boosting.predictor import add_predictions
+from vj.boosting.votes import VARIANTS
+from vj.errors import Error, number, whole_number
+from vj.runtime.threads import chunks, parallel_map, thread_count
+from vj.tabular.input_checks import checked_table, checked_weights
+from vj.tabular.quantile_binning import MOST_BINS, fit_quantile_bins
+from vj.tabular.scikit_learn import sklearn
 
-optional("sklearn", "AdaBoost", "boost")
-
-from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
-from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data  # noqa: E402
-
-MOST_CELLS = 2**29  # of a table: 4 GB
-
-_SPAN = 8192  # rows that a thread predicts at a time
+_ROWS_IN_A_TASK = 8192  # that a thread predicts at a time
 
 
-def _fault(table: Any) -> str | None:
-    """The first ragged row, or text in place of a number."""
-    names, rows = getattr(table, "columns", None), table.to_numpy() if hasattr(table, "to_numpy") else table
-    if not isinstance(rows, list | tuple | np.ndarray) or getattr(rows, "dtype", np.dtype(object)).kind not in "OUS":
-        return None
-    for index, row in enumerate(rows):
-        if not isinstance(row, list | tuple | np.ndarray):
-            return None
-        if len(row) != len(rows[0]):
-            return f"row {index} has {len(row)} values, and row 0 has {len(rows[0])}"
-        for column, value in enumerate(row):
-            try:
-                float(value if isinstance(value, str) else 0)
-            except ValueError:
-                name = column if names is None else names[column]
-                return f"row {index}, column {name!r}: {str(value)!r} is not a number"
-    return None
-
-
-class AdaBoost(ClassifierMixin, BaseEstimator):
+class AdaBoost(sklearn.base.ClassifierMixin, sklearn.base.BaseEstimator):
     """AdaBoost over decision stumps or deeper trees. The defaults are the textbook's algorithm.
 
     `algorithm` is "discrete" (SAMME for more than two classes), "real" or "gentle". `max_depth` is 1 for stumps.
@@ -81,100 +59,87 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def _table(self, X: Any, **options: Any) -> tuple[np.ndarray, Any, bool]:
-        """The float64 table, the labels if they are among the `options`, and whether a value is missing."""
-        try:
-            checked = validate_data(
-                self, X, dtype=np.float64, order="C", accept_sparse="csr", ensure_all_finite=False, **options
-            )
-        except ValueError as error:
-            raise Error(_fault(X) or str(error)) from error
-        table, labels = checked if "y" in options else (checked, None)
-        if not isinstance(table, np.ndarray):
-            if table.shape[0] * table.shape[1] > MOST_CELLS:
-                raise Error(f"a sparse table of {table.shape} is over the limit of {MOST_CELLS:,} cells")
-            table = table.toarray(order="C")
-        if (odd := not np.isfinite(table).all()) and len(places := np.argwhere(np.isinf(table))):
-            row, column = places[0].tolist()
-            name = getattr(self, "feature_names_in_", range(table.shape[1]))[column]
-            raise Error(f"row {row}, column {name!r}: the value is infinite; write NaN for a missing one")
-        return table, labels, odd
-
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> "AdaBoost":
         """`X` is (rows, features), and `y` has a label of any kind for each row."""
         if not isinstance(self.algorithm, str) or self.algorithm not in VARIANTS:
             raise Error(f"algorithm must be one of {', '.join(VARIANTS)}, not {self.algorithm!r}")
-        depth, most = whole_number("max_depth", self.max_depth, 1), whole_number("n_estimators", self.n_estimators, 1)
-        options = Boosting(self.algorithm, depth, number("learning_rate", self.learning_rate, 1e-6, 2))
-        bins = None if self.max_bins is None else whole_number("max_bins", self.max_bins, 2, MOST_BINS)
-        table, y, has_missing = self._table(X, y=y)
-        try:
-            check_classification_targets(y)
-            weights = _check_sample_weight(sample_weight, table, dtype=np.float64)
-        except ValueError as error:
-            raise Error(str(error)) from error
-        if weights.min() < 0 or not weights.any():
-            raise Error("sample weights must not be negative, nor all zero")
+        depth = whole_number("max_depth", self.max_depth, 1)
+        most_rounds = whole_number("n_estimators", self.n_estimators, 1)
+        options = BoostingOptions(self.algorithm, depth, number("learning_rate", self.learning_rate, 1e-6, 2))
+        most_bins = None if self.max_bins is None else whole_number("max_bins", self.max_bins, 2, MOST_BINS)
+        table, y, has_missing = checked_table(self, X, y=y)
+        weights = checked_weights(table, y, sample_weight)
         if not weights.all():
             table, y, weights = table[weights > 0], np.asarray(y)[weights > 0], weights[weights > 0]
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise Error(f"the label column holds only one class, {self.classes_.tolist()[0]!r}; boosting needs two")
 
-        self._columns, table = fit_columns(table, bins, has_missing)
-        order = labels.astype(np.min_scalar_type(len(self.classes_))).argsort(kind="stable")  # for the cache's sake
-        sums, levels = np.zeros((len(table), len(self.classes_) - 1)), self._columns.edges.shape[1] + 1
-        codes, threads = self._columns.encode(table, order), thread_count(self.threads)
-        parts = list(boost(codes, labels[order], weights[order], sums, options, most, levels=levels, threads=threads))
-        self._forest = Forest.join(parts) if parts else None
-        priors = np.log(np.bincount(labels, weights)) / 2
-        self._start = (
-            np.zeros(sums.shape[1]) if parts else priors[1:] - priors[0]
-        )  # without a tree, the classes' shares
-        self._describe(self._forest)
+        self._bins, columns = fit_quantile_bins(table, most_bins, has_missing)
+        # With the rows in order of class, one class's histogram at a time stays in the cache.
+        order = labels.astype(np.min_scalar_type(len(self.classes_))).argsort(kind="stable")
+        binned = self._bins.bin_rows(columns, order)
+        sums = np.zeros((len(table), len(self.classes_) - 1))
+        bins = self._bins.edges.shape[1] + 1
+        threads = thread_count(self.threads)
+        parts = list(
+            boost(binned, labels[order], weights[order], sums, options, most_rounds, bins=bins, threads=threads)
+        )
+        if parts:
+            self._initial_sums = np.zeros(len(self.classes_) - 1)
+        else:  # without a tree, it predicts the classes' shares
+            half_log_shares = np.log(np.bincount(labels, weights)) / 2
+            self._initial_sums = half_log_shares[1:] - half_log_shares[0]
+            parts = [Rounds(empty_trees(0, 0, 0, len(self.classes_)), np.zeros(0), np.zeros(0, ROUND_RECORD))]
+        self._keep(Rounds.join(parts))
         return self
 
-    def _describe(self, forest: Forest | None) -> None:
-        record = np.zeros(0, RECORD) if forest is None else forest.record
-        self.n_estimators_, errors = len(record), record["error"]
-        self.record_ = {name: record[name].copy() for name in RECORD.names or ()}
+    def _keep(self, rounds: Rounds) -> None:
+        """Set the attributes of a fitted model."""
+        trees, node_weights, record = rounds
+        self._trees = trees = trees._replace(thresholds=self._bins.edges[trees.features, trees.thresholds])
+        self.n_estimators_ = len(record)
+        self.record_ = {name: record[name].copy() for name in ROUND_RECORD.names or ()}
         self.record_["exponential_loss"] = record["normaliser"].cumprod()
         if self.algorithm == "discrete" and len(self.classes_) == 2 and self.learning_rate == 1:
+            errors = record["error"]
             self.record_["product_bound"] = (2 * np.sqrt(errors * (1 - errors))).cumprod()
             self.record_["edge_bound"] = np.exp(-2 * np.cumsum((0.5 - errors) ** 2))
-        self.feature_importances_ = np.zeros(self.n_features_in_)
-        self.stumps_ = np.zeros(len(record), [("feature", "i8"), ("threshold", "f8")])
-        if forest is not None:
-            thresholds, features = (
-                self._columns.edges[forest.features, forest.cuts],
-                self._columns.features[forest.features],
-            )
-            self._nodes = Nodes(forest.features, thresholds, forest.children.ravel())
-            self._roots = forest.sizes.cumsum() - forest.sizes
-            self.stumps_["feature"], self.stumps_["threshold"] = features[self._roots], thresholds[self._roots]
-            # A tree counts by its α, shared among its nodes by the weight that each splits.
-            shares = forest.weights / np.repeat(np.add.reduceat(forest.weights, self._roots), forest.sizes)
-            totals = np.bincount(
-                features, shares * np.repeat(np.abs(record["alpha"]), forest.sizes), self.n_features_in_
-            )
-            self.feature_importances_ = totals / max(totals.sum(), 1e-300)
 
-    def _sums(self, X: ArrayLike, staged: bool) -> Iterator[np.ndarray]:
-        """(rows, classes): the votes for each class, less their mean; after each round if `staged`, else after all."""
-        check_is_fitted(self)
-        table, _, has_missing = self._table(X, reset=False)
-        table, forest = self._columns.expand(table, has_missing), self._forest
-        sums, threads = np.tile(self._start, (len(table), 1)), thread_count(self.threads)
-        for trees in spans(self.n_estimators_, 1) if staged else [slice(None)]:
-            if forest is not None:
-                model = self._nodes, self._roots[trees], forest.outputs.ravel(), forest.votes
-                parallel_map(lambda rows: add_votes(table[rows], *model, sums[rows]), spans(len(table), _SPAN), threads)  # noqa: B023
+        features = self._bins.features[trees.features]
+        self.stumps_ = np.zeros(len(record), [("feature", "i8"), ("threshold", "f8")])
+        self.stumps_["feature"] = features[trees.roots]
+        self.stumps_["threshold"] = trees.thresholds[trees.roots]
+
+        # A tree counts by its α, which its nodes share by the weight that each splits.
+        shares = node_weights / np.repeat(np.add.reduceat(node_weights, trees.roots), trees.sizes)
+        totals = np.bincount(features, shares * np.repeat(np.abs(record["alpha"]), trees.sizes), self.n_features_in_)
+        self.feature_importances_ = totals / max(totals.sum(), 1e-300)
+
+    def _add_votes(self, columns: np.ndarray, roots: np.ndarray, sums: np.ndarray) -> None:
+        def predict(rows: slice) -> None:
+            add_predictions(columns[rows], self._trees, roots, sums[rows])
+
+        parallel_map(predict, chunks(len(columns), _ROWS_IN_A_TASK), thread_count(self.threads))
+
+    def _staged_sums(self, X: ArrayLike, stops: Iterable[int] | None = None) -> Iterator[np.ndarray]:
+        """(rows, classes): the votes for each class less their mean, after so many rounds. By default after each."""
+        sklearn.utils.validation.check_is_fitted(self)
+        table, _, has_missing = checked_table(self, X, reset=False)
+        columns = self._bins.to_columns(table, has_missing)
+        sums = np.tile(self._initial_sums, (len(table), 1))
+        roots = self._trees.roots
+        for start, stop in itertools.pairwise([0, *(stops or range(1, self.n_estimators_ + 1))]):
+            self._add_votes(columns, roots[start:stop], sums)
             yield np.column_stack([np.zeros(len(sums)), sums]) - sums.sum(axis=1, keepdims=True) / len(self.classes_)
+
+    def _sums(self, X: ArrayLike, rounds: int = sys.maxsize) -> np.ndarray:
+        return next(self._staged_sums(X, [rounds]))
 
     def _decision(self, sums: np.ndarray) -> np.ndarray:
         return sums[:, 1] - sums[:, 0] if len(self.classes_) == 2 else sums
 
-    def _chances(self, sums: np.ndarray) -> np.ndarray:
+    def _probabilities(self, sums: np.ndarray) -> np.ndarray:
         odds = np.exp(2 * (sums - sums.max(axis=1, keepdims=True)))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -183,43 +148,45 @@ class AdaBoost(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """For two classes F = Σαh, (rows,), positive for the second; for more, (rows, classes)."""
-        return self._decision(next(self._sums(X, False)))
+        return self._decision(self._sums(X))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """(rows, classes). For two classes, the second has the chance 1 / (1 + exp(-2F))."""
-        return self._chances(next(self._sums(X, False)))
+        """(rows, classes). For two classes, the second has the probability 1 / (1 + exp(-2F))."""
+        return self._probabilities(self._sums(X))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        return self._labels(next(self._sums(X, False)))
+        return self._labels(self._sums(X))
 
     def staged_decision_function(self, X: ArrayLike) -> Iterator[np.ndarray]:
-        return map(self._decision, self._sums(X, True))
+        return map(self._decision, self._staged_sums(X))
 
     def staged_predict_proba(self, X: ArrayLike) -> Iterator[np.ndarray]:
-        return map(self._chances, self._sums(X, True))
+        return map(self._probabilities, self._staged_sums(X))
 
     def staged_predict(self, X: ArrayLike) -> Iterator[np.ndarray]:
-        return map(self._labels, self._sums(X, True))
+        return map(self._labels, self._staged_sums(X))
 
     def staged_score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Iterator[float]:
         """The accuracy after each round."""
-        labels, weights = np.ravel(y), None if sample_weight is None else np.asarray(sample_weight, float)
-        return (float(np.average(guess == labels, weights=weights)) for guess in self.staged_predict(X))
+        labels = np.ravel(y)
+        weights = None if sample_weight is None else np.asarray(sample_weight, float)
+        return (float(np.average(predicted == labels, weights=weights)) for predicted in self.staged_predict(X))
 
     def margins(self, X: ArrayLike, y: ArrayLike, rounds: int | None = None) -> np.ndarray:
         """(rows,), from -1 to 1: the true class's lead over its best rival, as a share of the greatest possible.
 
         With `rounds`, only the first so many count.
         """
-        check_is_fitted(self)
-        count = self.n_estimators_ if rounds is None else min(whole_number("rounds", rounds, 1), self.n_estimators_)
-        staged = count < self.n_estimators_
-        sums = next(own for index, own in enumerate(self._sums(X, staged), 1) if index == count or not staged)
-        true = np.ravel(y)[:, None] == self.classes_
-        if true.shape != sums.shape or not true.any(axis=1).all():
+        rounds = sys.maxsize if rounds is None else whole_number("rounds", rounds, 1)
+        sums = self._sums(X, rounds)
+        is_true_class = np.ravel(y)[:, None] == self.classes_
+        if is_true_class.shape != sums.shape or not is_true_class.any(axis=1).all():
             raise Error("y must have one of the classes of training for each row")
-        lead = sums[true] - np.where(true, -np.inf, sums).max(axis=1)
-        if (forest := self._forest) is None:
-            return np.zeros(len(lead))
-        spreads = np.ptp(np.pad(forest.votes, ((0, 0), (1, 0))), axis=1)[forest.outputs] * (forest.children == 0)
-        return (lead / np.maximum.reduceat(spreads.max(axis=1), self._roots)[:count].sum()).clip(-1, 1)
+        if not self.n_estimators_:
+            return np.zeros(len(sums))
+        leads = sums[is_true_class] - np.where(is_true_class, -np.inf, sums).max(axis=1)
+        trees = self._trees
+        vote_ranges = np.ptp(np.pad(trees.votes, ((0, 0), (1, 0))), axis=1)  # with the first class's vote of 0
+        node_ranges = np.where(trees.children == 0, vote_ranges[trees.leaves], 0).max(axis=1)
+        greatest_lead = np.maximum.reduceat(node_ranges, trees.roots)[:rounds].sum()
+        return (leads / greatest_lead).clip(-1, 1)

@@ -1,4 +1,4 @@
-"""Following objects from frame to frame."""
+"""`vj.track`: detecting in each frame of a video, and matching the detections to tracks."""
 
 import itertools
 import os
@@ -6,94 +6,126 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from vj.detection.box_overlap import pairwise_iou
 from vj.detection.detections import Detections
 from vj.detection.detector import Detector
-from vj.detection.non_maximum_suppression import MergedBoxes, overlaps
-from vj.detection.pipeline import WHOLE
-from vj.detection.pixel_aspect import find_in_frame
-from vj.detection.rotation import strongest
+from vj.detection.non_maximum_suppression import MergedBoxes
+from vj.detection.pixel_aspect import detect_in_frame
+from vj.detection.rotation import combine_searches
 from vj.errors import Error
 from vj.files.images.reading import to_grey
 from vj.files.paths import PathLike
+from vj.scan.pyramid import Shard
 from vj.tracking.track_state import Track
 
-_PARTS = 5  # frames over which a full scan is spread
-_NEARBY = 0.2  # of a box, to each side: where a known object is looked for
-_SIZES = 0.8, 1.25  # and at how many times its size
-_SEARCH_COST = 30_000  # a search near one object takes as long as a scan of so many pixels
-_WORTH_A_LOOK = 0.05  # times the threshold: a part of a scan may see only a few of an object's windows
-_SAME = 0.25  # intersection over union with where a track should be
+_SHARDS = 5  # frames over which a full scan is spread
+_LOCAL_MARGIN = 0.2  # of a box, to each side: where a known object is looked for
+_LOCAL_SIZES = 0.8, 1.25  # and at how many times its size
+_LOCAL_SEARCH_COST = 30_000  # a search near one object takes as long as a scan of so many pixels
+_WORTH_A_SEARCH = 0.05  # times the threshold: a shard may hold only a few of an object's windows
+_MATCH_IOU = 0.25  # of a detection with where a track should be
+_DUPLICATE_IOU = 0.5  # of a new box with a track's, from which it is not another object
+
+
+def _boxes_of(tracks: Iterable[Track]) -> np.ndarray:
+    return np.reshape([track.box for track in tracks], (-1, 4))
 
 
 class Tracker:
-    """Gives each object an id and a steady box. Call it with one video's frames, in order."""
+    """Gives each object an id and a smoothed box. Call it with one video's frames, in order."""
 
     def __init__(self, detector: Detector) -> None:
-        self._detector, self._ids, self._frames = detector, itertools.count(), 0
+        self._detector = detector
+        self._ids = itertools.count()
+        self._frame_count = 0
         self._tracks: list[Track] = []
-        self._before = np.zeros((0, 0), np.uint8)
+        self._previous = np.zeros((0, 0), np.uint8)
 
     def __call__(self, frame: np.ndarray) -> Detections:
         grey = to_grey(frame, self._detector.color)
-        if grey.shape != self._before.shape:
-            self._tracks, self._frames = [], 0
+        if grey.shape != self._previous.shape:
+            self._tracks = []
+            self._frame_count = 0
         for track in self._tracks:
-            track.move(grey)
-        self._update(*self._sightings(grey))
-        self._frames, self._before = self._frames + 1, grey if grey.flags.owndata and grey is not frame else grey.copy()
+            track.predict(grey)
+        merged, angles = self._search(grey)
+        scores = self._detector.score(merged, grey.size) if len(angles) else np.zeros(0)
+        self._associate(merged.boxes, scores, angles)
         for track in self._tracks:
-            track.settle(grey)
-            track.id = next(self._ids) if track.id < 0 and track.shown else track.id
+            track.finish_frame(grey)
+            if track.shown and track.id < 0:
+                track.id = next(self._ids)
+        self._frame_count += 1
+        callers_buffer = grey is frame or not grey.flags.owndata  # the caller may put the next frame into it
+        self._previous = grey.copy() if callers_buffer else grey
+        return self._shown_tracks(grey)
+
+    def _shown_tracks(self, grey: np.ndarray) -> Detections:
         shown = sorted((track for track in self._tracks if track.shown), key=lambda track: -track.score)
-        boxes, scores, ids, angles = (
-            [getattr(own, name) for own in shown] for name in ("steady", "score", "id", "angle")
+        detections = Detections.within(
+            grey,
+            boxes=np.reshape([track.smoothed_box for track in shown], (-1, 4)),
+            scores=np.array([track.score for track in shown]),
+            angles=np.array([track.angle for track in shown]),
+            ids=np.array([track.id for track in shown]),
         )
-        found = Detections.within(grey, np.reshape(boxes, (-1, 4)), np.array(scores), np.array(angles), np.array(ids))
-        return found if found.boxes[:, 2:].all() else found[found.boxes[:, 2:].min(axis=1) > 0]
+        in_the_frame = detections.boxes[:, 2:].min(axis=1) > 0
+        return detections if in_the_frame.all() else detections[in_the_frame]
 
-    def _sightings(self, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Boxes, scores and angles: from near the tracks, and near what this frame's part of the scan finds."""
-        detector, known = self._detector, np.reshape([track.box for track in self._tracks if track.sought], (-1, 4))
-        places = [track.box for track in self._tracks if track.sought and not track.resting]
-        whole = not self._frames or len(known) * _SEARCH_COST > 2 * grey.size
-        groups, angles = detector.search(grey, part=WHOLE if whole else (self._frames % _PARTS, _PARTS))
-        if not whole:
-            if len(angles):
-                new = groups.boxes[detector.score(groups, grey.size) >= _WORTH_A_LOOK * detector.threshold]
-                places += list(new[overlaps(new, known).max(axis=1, initial=0) < 0.5])
-            groups, angles = strongest(
-                [(groups.pick(slice(0)), angles[:0]), *(self._near(grey, box) for box in places)]
-            )
-        return groups.boxes, detector.score(groups, grey.size) if len(angles) else groups.strengths, angles
+    def _search(self, grey: np.ndarray) -> tuple[MergedBoxes, np.ndarray]:
+        """Boxes and their angles: from near the tracks, and from near what this frame's shard of the scan finds."""
+        detector = self._detector
+        searched = [track for track in self._tracks if track.searched]
+        if self._frame_count == 0 or len(searched) * _LOCAL_SEARCH_COST > 2 * grey.size:
+            return detector.search(grey)
+        places = [track.box for track in searched if not track.can_skip_search]
+        merged, angles = detector.search(grey, shard=Shard(self._frame_count % _SHARDS, _SHARDS))
+        if len(angles):
+            likely = merged.boxes[detector.score(merged, grey.size) >= _WORTH_A_SEARCH * detector.threshold]
+            is_new = pairwise_iou(likely, _boxes_of(searched)).max(axis=1, initial=0) < _DUPLICATE_IOU
+            places += list(likely[is_new])
+        if not places:
+            return merged.pick(slice(0)), angles[:0]
+        return combine_searches([self._search_near(grey, box) for box in places], detector.cascade.suppression)
 
-    def _near(self, grey: np.ndarray, box: np.ndarray) -> tuple[MergedBoxes, np.ndarray]:
-        left, top = np.maximum(box[:2] - _NEARBY * box[2:], 0).astype(int)
-        right, bottom = np.maximum(box[:2] + (1 + _NEARBY) * box[2:], 0).astype(int)
-        groups, angles = self._detector.search(grey[top:bottom, left:right], (_SIZES[0] * box[3], _SIZES[1] * box[3]))
-        return groups._replace(boxes=groups.boxes + np.array([left, top, 0, 0])), angles
+    def _search_near(self, grey: np.ndarray, box: np.ndarray) -> tuple[MergedBoxes, np.ndarray]:
+        left, top = np.maximum(box[:2] - _LOCAL_MARGIN * box[2:], 0).astype(int)
+        right, bottom = np.maximum(box[:2] + (1 + _LOCAL_MARGIN) * box[2:], 0).astype(int)
+        heights = _LOCAL_SIZES[0] * box[3], _LOCAL_SIZES[1] * box[3]
+        merged, angles = self._detector.search(grey[top:bottom, left:right], heights)
+        return merged._replace(boxes=merged.boxes + np.array([left, top, 0, 0])), angles
 
-    def _was_there(self, box: np.ndarray) -> bool:
-        """Whether the frame before shows an object here too. Its part of the scan may not have looked."""
-        groups, _ = self._near(self._before, box)
-        return bool((self._detector.score(groups, self._before.size) >= self._detector.threshold).any())
+    def _in_previous_frame(self, box: np.ndarray) -> bool:
+        """Whether the frame before shows an object here too. Its shard of the scan may not have looked."""
+        merged, _ = self._search_near(self._previous, box)
+        return bool((self._detector.score(merged, self._previous.size) >= self._detector.threshold).any())
 
-    def _update(self, boxes: np.ndarray, scores: np.ndarray, angles: np.ndarray) -> None:
-        """A track that shows needs only a weak sighting. Any other needs two in a row above the threshold."""
-        tracks, sure, free = self._tracks, scores >= self._detector.threshold, np.ones(len(boxes), bool)
-        fits = overlaps(np.reshape([track.box for track in tracks], (-1, 4)), boxes)
-        rows, columns = np.nonzero(fits >= _SAME)
-        worth = fits[rows, columns] + sure[columns] + 2 * np.array([tracks[row].shown for row in rows])
-        for track, index in ((tracks[rows[pair]], columns[pair]) for pair in np.argsort(-worth)):
-            if free[index] and track.missed and (sure[index] or track.trusted):
-                confirmed = track.shown or track.doubted == 1 or self._was_there(boxes[index])
-                track.see(boxes[index], scores[index], angles[index], sure[index], confirmed)
-                free[index] = False
-        for index in np.flatnonzero(free & sure):
-            if all(track.missed or fit < 0.5 for track, fit in zip(tracks, fits[:, index], strict=False)):
-                tracks.append(track := Track(boxes[index]))
-                track.see(
-                    boxes[index], scores[index], angles[index], True, self._frames > 0 and self._was_there(boxes[index])
-                )
+    def _associate(self, boxes: np.ndarray, scores: np.ndarray, angles: np.ndarray) -> None:
+        """A track that is shown needs only a weak detection. Any other needs strong ones in two frames in a row."""
+        tracks = self._tracks
+        strong = scores >= self._detector.threshold
+        unmatched = np.ones(len(boxes), bool)
+        ious = pairwise_iou(_boxes_of(tracks), boxes)
+
+        # Greedy matching: shown tracks come first, then strong detections, and then the greater overlap.
+        rows, columns = np.nonzero(ious >= _MATCH_IOU)
+        priorities = ious[rows, columns] + strong[columns] + 2 * np.array([tracks[row].shown for row in rows])
+        for pair in np.argsort(-priorities):
+            track = tracks[rows[pair]]
+            index = columns[pair]
+            if unmatched[index] and track.frames_since_detection and (strong[index] or track.accepts_weak_detections):
+                just_seen = track.shown or track.frames_since_strong_detection == 1
+                confirmed = just_seen or self._in_previous_frame(boxes[index])
+                track.correct(boxes[index], scores[index], angles[index], strong[index], confirmed)
+                unmatched[index] = False
+
+        matched_tracks = np.array([track.frames_since_detection == 0 for track in tracks], bool)
+        duplicates = (ious[matched_tracks] >= _DUPLICATE_IOU).any(axis=0)
+        for index in np.flatnonzero(unmatched & strong & ~duplicates):
+            track = Track(boxes[index])
+            confirmed = self._frame_count > 0 and self._in_previous_frame(boxes[index])
+            track.correct(boxes[index], scores[index], angles[index], True, confirmed)
+            tracks.append(track)
         self._tracks = [track for track in tracks if track.remembered]
 
 
@@ -118,7 +150,7 @@ def track(
 
         tracker = Tracker(detector.with_options(color="bgr"))
         with Live(source) if is_live(source) else Video(str(source)) as video:
-            yield from ((frame.pixels, find_in_frame(tracker, frame)) for frame in video)
+            yield from ((frame.pixels, detect_in_frame(tracker, frame)) for frame in video)
     elif isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4)):
         raise Error("the source is one image; give a list of frames, or use vj.detect")
     elif isinstance(source, Iterable):

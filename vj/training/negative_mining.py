@@ -1,89 +1,127 @@
-"""Hard negatives: the windows of background that the cascade so far lets through."""
+"""Hard negative mining: collecting the windows of background that the cascade so far lets through."""
+
+import functools
+from typing import NamedTuple
 
 import numpy as np
 
-from vj.cascade.model import Cascade, Search
-from vj.dataset.backgrounds import Scene, background, vary
+from vj.cascade.cascade import Cascade
+from vj.cascade.model import Search
+from vj.dataset.backgrounds import Scene, is_background
 from vj.detection.pipeline import Pipeline
 from vj.features.patches import pack
 from vj.features.warping import warp
-from vj.runtime.threads import parallel_map, spans
-from vj.scan import pyramid
-from vj.scan.poses import boxes_of, views_of
+from vj.runtime.progress import Progress
+from vj.runtime.threads import chunks, parallel_map
+from vj.scan.poses import poses_to_boxes, poses_to_warps
+from vj.scan.pyramid import cut_into_bands, make_octaves, octave_table
 from vj.scan.resizing import cut_windows
-from vj.training.progress import Progress
-from vj.training.stage_boosting import Samples
+from vj.training.augmentation.backgrounds import augment_scene
+from vj.training.samples import Samples
 
 _THINNING = 4  # windows found for each that is kept, while they are plentiful: neighbours are much alike
-_THIN_BAND = 2  # rows in a band, when only a few of a scene's bands are scanned
+_THIN_BAND_ROWS = 2  # when only a few of a scene's bands are scanned
+_THICK_BAND_ROWS = 16
 _SCENES_AT_ONCE = 64
-_VISIT = 20_000  # windows that could be scanned in the time it takes to set up a scene
+_SCENE_COST = 20_000  # windows that could be scanned in the time that it takes to set up a scene
 _SHORTEST_PASS = 10e6  # windows: a few scenes are varied more often
 _LONGEST_SEARCH = 4e9  # windows, for one stage: a few minutes
-_FROM_A_SCENE = 57  # of a stage's samples
-_VARIED = 100, 700  # scenes that are enough to draw from, while negatives are plentiful
-_GREED = 10  # a scene gives at most this many times its share, so that one texture cannot swamp the rest
+_SAMPLES_FROM_A_SCENE = 57
+_FEWEST_SCENES, _MOST_SCENES = 100, 700  # that a stage draws from, while negatives are plentiful
+_MOST_SHARES = 10  # a scene gives at most this many times its share, so that one texture cannot swamp the rest
 
 
-class Miner:
-    """Scans new variations of its scenes, pass after pass."""
+class _Sampling(NamedTuple):
+    """How one pass goes through each scene."""
+
+    scanned_share: float  # of its bands
+    kept_share: float  # of the windows that pass
+    wanted: int  # from all scenes together
+
+
+class _SceneYield(NamedTuple):
+    negatives: Samples
+    passed: float  # windows, with those that were not kept
+    scanned: int
+
+
+class NegativeMiner:
+    """Scans new variations of its scenes, pass after pass, for a stage of `stage_size` negatives."""
 
     def __init__(
-        self, scenes: list[Scene], search: Search, rate: float, threads: int, progress: Progress, samples: int = 1 << 30
+        self, scenes: list[Scene], search: Search, pass_rate: float, stage_size: int, threads: int, progress: Progress
     ) -> None:
-        self.rate = rate  # the share of windows that passed in the last mining
-        self._scenes, self._threads, self._progress = scenes, threads, progress
+        self.pass_rate = pass_rate  # the share of windows that passed in the last mining
+        self._scenes = scenes
+        self._threads = threads
+        self._progress = progress
         self._pixels = sum(scene.pixels for scene in scenes)
-        self._enough = min(1.0, np.clip(samples / _FROM_A_SCENE, *_VARIED) / len(scenes))
-        self._windows = self._pixels / (search.step * search.first_scale) ** 2 / (1 - search.scale_factor**-2)  # a pass
+        enough_scenes = np.clip(stage_size / _SAMPLES_FROM_A_SCENE, _FEWEST_SCENES, _MOST_SCENES)
+        self._share_of_scenes = min(1.0, enough_scenes / len(scenes))
+        windows_on_first_level = self._pixels / (search.step * search.first_scale) ** 2
+        self._windows_in_a_pass = windows_on_first_level / (1 - search.scale_factor**-2)  # a geometric series
 
-    def mine(self, cascade: Cascade, wanted: int, passes: float, rng: np.random.Generator) -> Samples:
-        """About `wanted` negatives as the last section sees them, or what `passes` over the scenes yield."""
+    def _sampling(self, wanted: int, found: int) -> _Sampling:
+        expected = max(self.pass_rate * self._windows_in_a_pass * self._share_of_scenes, 1.0)
+        scanned_share = min(1.0, _THINNING * (wanted - found) / expected)
+        return _Sampling(scanned_share, min(1.0, (wanted - found) / (expected * scanned_share)), wanted)
+
+    def mine(self, cascade: Cascade, wanted: int, most_passes: float, rng: np.random.Generator) -> Samples:
+        """About `wanted` negatives as the last section sees them, or as many as `most_passes` over the scenes yield."""
         pipeline = Pipeline(cascade)
-        parts = [Samples(np.zeros((0, cascade.sections[-1].shape.size), np.uint8), np.zeros(0))]
-        budget = min(passes * max(self._windows + _VISIT * len(self._scenes), _SHORTEST_PASS), _LONGEST_SEARCH)
-        found = passed = scanned = spent = 0.0
-        while found < 0.9 * wanted and spent < budget:
-            expected = max(self.rate * self._windows * self._enough, 1.0)
-            share = min(1.0, _THINNING * (wanted - found) / expected)
-            keep = min(1.0, (wanted - found) / (expected * share))
-            visits = list(zip(rng.permutation(len(self._scenes)), rng.spawn(len(self._scenes)), strict=True))
-            for span in spans(len(visits), _SCENES_AT_ONCE):
-                for new, count, windows in parallel_map(
-                    lambda visit: self._visit(pipeline, self._scenes[visit[0]], share, keep, wanted, visit[1]),  # noqa: B023
-                    visits[span],
-                    self._threads,
-                ):
-                    parts.append(new)
-                    found, passed, scanned = found + len(new.sums), passed + count, scanned + windows
-                    spent += windows + _VISIT
-                    self._progress.advance(len(new.sums))
-                if found >= wanted or spent >= budget:
+        cost_of_a_pass = max(self._windows_in_a_pass + _SCENE_COST * len(self._scenes), _SHORTEST_PASS)
+        budget = min(most_passes * cost_of_a_pass, _LONGEST_SEARCH)
+        parts = [Samples.none(cascade.sections[-1])]
+        found = scanned = cost = 0
+        passed = 0.0
+        while found < 0.9 * wanted and cost < budget:
+            mine_scene = functools.partial(self._mine_scene, pipeline, self._sampling(wanted, found))
+            shuffled = [self._scenes[index] for index in rng.permutation(len(self._scenes))]
+            tasks = list(zip(shuffled, rng.spawn(len(shuffled)), strict=True))
+            for span in chunks(len(tasks), _SCENES_AT_ONCE):
+                for result in parallel_map(mine_scene, tasks[span], self._threads):
+                    parts.append(result.negatives)
+                    found += len(result.negatives.sums)
+                    passed += result.passed
+                    scanned += result.scanned
+                    cost += result.scanned + _SCENE_COST
+                    self._progress.advance(len(result.negatives.sums))
+                if found >= wanted or cost >= budget:
                     break
-            self.rate = float(passed / max(scanned, 1))
+            self.pass_rate = float(passed / max(scanned, 1))
         return Samples.join(parts)
 
-    def _visit(
-        self, pipeline: Pipeline, scene: Scene, share: float, keep: float, wanted: int, rng: np.random.Generator
-    ) -> tuple[Samples, float, int]:
-        """Scan `share` of a scene and keep `keep` of what passes. Also returns the windows passed and scanned."""
-        (picture, boxes), window = vary(scene, rng), pipeline.cascade.sections[0].window
-        levels = pyramid.plan((picture.shape[1], picture.shape[0]), window, pipeline.cascade.search)
-        if share < 1:
-            bands = pyramid.bands_of(levels.levels["rows"].tolist(), _THIN_BAND if share < 0.05 else 8 * _THIN_BAND)
-            levels = levels.with_bands(bands[rng.random(len(bands)) < share])
-        source, size = pyramid.make_octaves(picture, levels.octaves), (picture.shape[1], picture.shape[0])
-        hits = pipeline.scanner.scan(source, levels)
-        hits = hits[rng.permutation(len(hits))[: rng.binomial(len(hits), keep)]]
-        windows = levels.boxes(hits, window)
-        clear = background(windows, boxes)
-        hits, windows = hits[clear], windows[clear]
-        images = pyramid.octave_table(size, levels.octaves)
-        kept, frames, sums = pipeline.refine(source, images, windows, pipeline.scanner.sums(hits))
-        passed = np.flatnonzero(background(boxes_of(frames, window), boxes))  # steering may have found an object
-        chosen = passed[: 10 + int(_GREED * wanted * scene.pixels / self._pixels / self._enough)]
-        if (section := pipeline.cascade.sections[-1]).channels:
-            patches = warp(source, views_of(frames[:, chosen], window, section, images), section.shape)
+    def _mine_scene(
+        self, pipeline: Pipeline, sampling: _Sampling, task: tuple[Scene, np.random.Generator]
+    ) -> _SceneYield:
+        scene, rng = task
+        picture, objects = augment_scene(scene, rng)
+        size = picture.shape[1], picture.shape[0]
+        window = pipeline.cascade.sections[0].window
+        pyramid = pipeline.pyramid(size)
+        if sampling.scanned_share < 1:
+            band_rows = _THIN_BAND_ROWS if sampling.scanned_share < 0.05 else _THICK_BAND_ROWS
+            bands = cut_into_bands(pyramid.levels["rows"].tolist(), band_rows)
+            pyramid = pyramid.with_bands(bands[rng.random(len(bands)) < sampling.scanned_share])
+
+        source = make_octaves(picture, pyramid.octaves)
+        candidates = pipeline.scanner.scan(source, pyramid)
+        shuffled = rng.permutation(len(candidates))
+        candidates = candidates[shuffled[: rng.binomial(len(candidates), sampling.kept_share)]]
+        candidates = candidates[is_background(pyramid.boxes(candidates, window), objects)]
+        octaves = octave_table(size, pyramid.octaves)
+        sums = pipeline.scanner.sums(candidates)
+        survivors = pipeline.refine(source, octaves, pyramid.boxes(candidates, window), sums)
+        # Box regression may have moved a window onto an object.
+        passed = np.flatnonzero(is_background(poses_to_boxes(survivors.poses, window), objects))
+
+        most = 10 + int(_MOST_SHARES * sampling.wanted * scene.pixels / self._pixels / self._share_of_scenes)
+        chosen = survivors.pick(passed[:most])
+        section = pipeline.cascade.sections[-1]
+        if len(pipeline.cascade.sections) > 1:
+            patches = warp(source, poses_to_warps(chosen.poses, window, section, octaves), section.patch_format)
         else:
-            patches = pack(cut_windows(source, levels.levels, hits[kept[chosen]], window), section.shape)
-        return Samples(patches, sums[chosen]), len(passed) / keep, levels.windows
+            patches = pack(
+                cut_windows(source, pyramid.levels, candidates[chosen.indices], window), section.patch_format
+            )
+        return _SceneYield(Samples(patches, chosen.sums), len(passed) / sampling.kept_share, pyramid.windows)

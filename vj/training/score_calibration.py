@@ -1,118 +1,153 @@
-"""Scores, the default threshold and the final figures, from running the finished cascade on held-back pictures."""
+"""Calibrating the scores and choosing the default threshold, by running the finished cascade on the validation set."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.cascade.model import Cascade, Scoring
-from vj.dataset.backgrounds import OBJECT_OVERLAP, Scene, vary
+from vj.cascade.cascade import Cascade
+from vj.cascade.model import Scoring, SizePrior
+from vj.dataset.backgrounds import Scene, is_background
 from vj.dataset.loading import Subset
-from vj.dataset.positives import DETAIL, Positives
+from vj.dataset.positives import Positives
 from vj.dataset.sample_photos import PHOTO_SIZE, everyday_photos
-from vj.detection.non_maximum_suppression import MergedBoxes, overlaps
+from vj.detection.box_overlap import pairwise_iou
+from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import Pipeline
-from vj.detection.scores import chance, context, scores
-from vj.runtime.threads import parallel_map, spans
+from vj.detection.scores import score_boxes, sigmoid, size_log_odds, strength_log_odds
+from vj.runtime.threads import chunks, parallel_map
+from vj.training.augmentation.backgrounds import augment_scene
 
-_FALSE_BOXES = 0.1  # on a photo, at the default threshold
+_FALSE_BOXES_PER_PHOTO = 0.1  # at the default threshold
 _LEAST_KEPT = 2 / 3  # of the objects that the cascade finds at all: the threshold never hides more
-_PIXELS = 200e6  # scanned at most
-_ENOUGH_FALSE = 2000  # boxes, at which the scan ends sooner
+_MOST_PIXELS = 200e6  # that are scanned
+_ENOUGH_FALSE_BOXES = 2000  # at which the scan ends sooner
 _MOST_PASSES = 6
 _MOST_OBJECTS = 1500
-_ENOUGH_LABELS = 50  # objects in the held-back scenes, for those alone to set the scores
-_FOUND = 0.4  # intersection over union
+_ENOUGH_LABELS = 50  # objects in the validation photos, for those alone to set the scores
+_HIT_IOU = 0.4
+
+_USUAL_COEFFICIENTS = np.array([2.5, -4.0])  # of the logarithm of strength, and of 1
+_PRIOR_WEIGHT = 0.5  # the pull towards those, which settles a fit on thin data
 
 
-class _Picture(NamedTuple):
-    """The boxes found in a held-back picture. A box may be neither true nor false, if it is on an ignored object."""
+class _ScannedPhoto(NamedTuple):
+    """A box on an ignored object is neither true nor false."""
 
-    groups: MergedBoxes
+    merged: MergedBoxes
     pixels: int
     true: np.ndarray
     false: np.ndarray
 
 
-def _examine(pipeline: Pipeline, scene: Scene, rng: np.random.Generator) -> _Picture:
-    grey, boxes = vary(scene, rng, upright=True)
-    groups = pipeline.find(grey)
-    overlap = overlaps(groups.boxes, boxes)
-    true = overlap[:, : scene.objects].max(axis=1, initial=0) >= _FOUND
-    return _Picture(groups, grey.size, true, overlap.max(axis=1, initial=0) < OBJECT_OVERLAP)
+def _scan_photos(pipeline: Pipeline, photos: list[Scene], seed: int, threads: int) -> tuple[list[_ScannedPhoto], int]:
+    """Scan variations of the photos. Also returns the number of labelled objects in the distinct ones among them."""
+
+    def scan(task: tuple[Scene, np.random.Generator]) -> _ScannedPhoto:
+        scene, task_rng = task
+        grey, boxes = augment_scene(scene, task_rng, mild=True)
+        merged = pipeline.find(grey)
+        true = pairwise_iou(merged.boxes, boxes[: scene.objects]).max(axis=1, initial=0) >= _HIT_IOU
+        return _ScannedPhoto(merged, grey.size, true, is_background(merged.boxes, boxes))
+
+    rng = np.random.default_rng(seed)
+    scenes = [photos[index] for index in rng.permutation(len(photos))] * _MOST_PASSES
+    scenes = scenes[: 1 + np.searchsorted(np.cumsum([scene.pixels for scene in scenes]), _MOST_PIXELS)]
+    tasks = list(zip(scenes, rng.spawn(len(scenes)), strict=True))
+    scanned: list[_ScannedPhoto] = []
+    for span in chunks(len(tasks), 8):
+        scanned += parallel_map(scan, tasks[span], threads)
+        if sum(np.count_nonzero(photo.false) for photo in scanned) > _ENOUGH_FALSE_BOXES:
+            break
+    return scanned, sum(scene.objects for scene in scenes[: min(len(photos), len(scanned))])
 
 
 def object_strengths(pipeline: Pipeline, positives: Positives, threads: int) -> np.ndarray:
-    """The strength with which each of some held-back objects is found, or 0."""
-    size = DETAIL * np.array(positives.window)
-    box = np.concatenate([(positives.canvases.shape[:0:-1] - size) / 2, size])[None]
+    """The strength with which each of a sample of the positives is found on its canvas, or 0."""
+    object_box = positives.object_box[None]
 
     def strength(canvas: np.ndarray) -> float:
-        groups = pipeline.find(canvas)
-        return float(groups.strengths[overlaps(groups.boxes, box)[:, 0] >= _FOUND].max(initial=0))
+        merged = pipeline.find(canvas)
+        return float(merged.strengths[pairwise_iou(merged.boxes, object_box)[:, 0] >= _HIT_IOU].max(initial=0))
 
-    return np.array(
-        parallel_map(strength, list(positives.canvases[:: math.ceil(len(positives.canvases) / _MOST_OBJECTS)]), threads)
-    )
+    sample = positives.canvases[:: math.ceil(len(positives.canvases) / _MOST_OBJECTS)]
+    return np.array(parallel_map(strength, list(sample), threads))
 
 
-def _fit(strengths: np.ndarray, offsets: np.ndarray, true: np.ndarray, weights: np.ndarray) -> Scoring:
-    """Logistic regression on the logarithm of strength. A weak pull towards usual values settles thin data."""
-    inputs, usual, pull = np.column_stack([np.log(strengths), np.ones(len(strengths))]), np.array([2.5, -4.0]), 0.5
-    factors = usual
+def fit_scoring(strengths: np.ndarray, offsets: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Scoring:
+    """Logistic regression on the logarithm of strength, by Newton's method. `offsets` are added to the log odds."""
+    inputs = np.column_stack([np.log(strengths), np.ones(len(strengths))])
+    coefficients = _USUAL_COEFFICIENTS
     for _ in range(200):
-        chances = chance(inputs @ factors + offsets)
-        slope = inputs.T @ (weights * (true - chances)) - pull * (factors - usual)
-        curvature = inputs.T * (weights * chances * (1 - chances)) @ inputs + pull * np.eye(2)
-        change = np.linalg.solve(curvature, slope)
-        factors = factors + change / max(1, np.abs(change).max())
-    steepness = float(np.clip(factors[0], 0.5, 5))  # any steeper, and the best scores would all round to 1
-    midpoint = math.exp(np.clip(-factors[1] / max(factors[0], 0.5), -10, 10))
-    return Scoring(float(f"{midpoint:.4g}"), round(steepness, 3), by_size=True)
+        probabilities = sigmoid(inputs @ coefficients + offsets)
+        gradient = inputs.T @ (weights * (labels - probabilities)) - _PRIOR_WEIGHT * (
+            coefficients - _USUAL_COEFFICIENTS
+        )
+        hessian = inputs.T * (weights * probabilities * (1 - probabilities)) @ inputs + _PRIOR_WEIGHT * np.eye(2)
+        step = np.linalg.solve(hessian, gradient)
+        coefficients = coefficients + step / max(1, np.abs(step).max())
+    slope, intercept = coefficients
+    midpoint = math.exp(np.clip(-intercept / max(slope, 0.5), -10, 10))
+    slope = float(np.clip(slope, 0.5, 5))  # any steeper, and the best scores would all round to 1
+    return Scoring(float(f"{midpoint:.4g}"), round(slope, 3), size_prior=SizePrior())
+
+
+def _fit_to_photos(photos: list[_ScannedPhoto], objects: np.ndarray | None, object_weight: float) -> Scoring:
+    """Fit to the photos' true and false boxes; or, given the strengths of `objects`, to those and the false boxes."""
+    true = np.concatenate([photo.true for photo in photos])
+    false = np.concatenate([photo.false for photo in photos])
+    used = true | false if objects is None else false
+    objects = np.zeros(0) if objects is None else objects
+    strengths = np.append(np.concatenate([photo.merged.strengths for photo in photos])[used], objects)
+    labels = np.append(true[used], np.ones(len(objects)))
+    weights = np.append(np.ones(used.sum()), np.full(len(objects), object_weight))
+    scoring = Scoring(midpoint=5.0, slope=2.5)
+    for _ in range(3):  # the size prior depends on the scores of a box's peers, so the fit is repeated
+        offsets = [
+            size_log_odds(SizePrior(), strength_log_odds(scoring, merged.strengths), merged.boxes, pixels)
+            for merged, pixels, _, _ in photos
+        ]
+        scoring = fit_scoring(
+            strengths, np.append(np.concatenate(offsets)[used], np.zeros(len(objects))), labels, weights
+        )
+    return scoring
+
+
+def _default_threshold(false_scores: np.ndarray, object_scores: np.ndarray, photo_count: float) -> float:
+    """At least 0.5, and high enough for few false boxes; but low enough to keep most of the objects."""
+    allowed = int(_FALSE_BOXES_PER_PHOTO * photo_count)
+    threshold = max(0.5, np.sort(false_scores)[::-1][allowed]) if allowed < len(false_scores) else 0.5
+    if len(object_scores):
+        threshold = min(threshold, np.quantile(object_scores, 1 - _LEAST_KEPT))
+    return round(float(threshold), 3)
 
 
 def calibrate(cascade: Cascade, validation: Subset, seed: int, threads: int) -> tuple[Scoring, dict[str, float]]:
-    """Crops say little about false boxes, so without held-back photos they are counted on scikit-image's samples."""
-    pipeline, rng = Pipeline(cascade), np.random.default_rng(seed)
-    photos = validation.photos or [Scene(grey, grey.shape[::-1]) for grey in everyday_photos()]
-    visits = [photos[index] for index in rng.permutation(len(photos))] * _MOST_PASSES
-    visits = visits[: 1 + np.searchsorted(np.cumsum([scene.pixels for scene in visits]), _PIXELS)]
-    tasks, pictures = list(zip(visits, rng.spawn(len(visits)), strict=True)), list[_Picture]()
-    for span in spans(len(tasks), 8):
-        pictures += parallel_map(lambda task: _examine(pipeline, *task), tasks[span], threads)
-        if sum(int(picture.false.sum()) for picture in pictures) > _ENOUGH_FALSE:
-            break
-    true, false = (np.concatenate([getattr(picture, name) for picture in pictures]) for name in ("true", "false"))
-    strengths = np.concatenate([picture.groups.strengths for picture in pictures])
-    area = sum(picture.pixels for picture in pictures) / math.prod(PHOTO_SIZE)
+    """The scoring, and the figures that it gives.
+
+    Crops say little about false boxes, so without validation photos they are counted on scikit-image's samples.
+    """
+    pipeline = Pipeline(cascade)
+    scenes = validation.photos or [Scene(grey, grey.shape[::-1]) for grey in everyday_photos()]
+    photos, labelled_objects = _scan_photos(pipeline, scenes, seed, threads)
+    photo_count = sum(photo.pixels for photo in photos) / math.prod(PHOTO_SIZE)  # as photos of the standard size
     objects = object_strengths(pipeline, validation.positives, threads)
     found = objects[objects > 0]
 
-    # Labelled scenes show how common the objects are. Without them, take one object to a photo.
-    labelled = sum(scene.objects for scene in visits[: min(len(photos), len(pictures))]) >= _ENOUGH_LABELS
-    extra, used = (found[:0], true | false) if labelled else (found, false)
-    labels = np.concatenate([true[used], np.ones(len(extra))])
-    weights = np.concatenate([np.ones(used.sum()), np.full(len(extra), area / len(objects))])
-    scoring = Scoring(5.0, 2.5)
-    for _ in range(3):  # what a box's company adds depends on the scores
-        evidence = [scoring.slope * np.log(picture.groups.strengths / scoring.midpoint) for picture in pictures]
-        offsets = np.concatenate(
-            [context(e, p.groups.boxes, p.pixels) for e, p in zip(evidence, pictures, strict=True)]
-        )
-        scoring = _fit(np.append(strengths[used], extra), np.append(offsets[used], 0 * extra), labels, weights)
+    # Labelled photos show how common the objects are. Without enough of them, assume one object to a photo.
+    stand_ins = None if labelled_objects >= _ENOUGH_LABELS else found
+    scoring = _fit_to_photos(photos, stand_ins, object_weight=photo_count / len(objects))
 
-    chances = np.concatenate([scores(scoring, p.groups.boxes, p.groups.strengths, p.pixels) for p in pictures])
-    false_scores, object_scores = (
-        np.sort(chances[false])[::-1],
-        chance(scoring.slope * np.log(found / scoring.midpoint)),
+    false_scores = np.concatenate(
+        [score_boxes(scoring, merged.boxes, merged.strengths, pixels)[false] for merged, pixels, _, false in photos]
     )
-    allowed = int(_FALSE_BOXES * area)
-    threshold = max(0.5, false_scores[allowed] if allowed < len(false_scores) else 0)
-    threshold = round(float(min(threshold, np.quantile(object_scores, 1 - _LEAST_KEPT) if len(found) else 1)), 3)
+    object_scores = sigmoid(strength_log_odds(scoring, found))
+    threshold = _default_threshold(false_scores, object_scores, photo_count)
     figures = {
         "detection_rate": round(float((object_scores >= threshold).sum() / len(objects)), 4),
-        "false_boxes_per_photo": round(float((false_scores >= threshold).sum() / area), 3),
+        "false_boxes_per_photo": round(float((false_scores >= threshold).sum() / photo_count), 3),
         "detection_rate_at_0": round(len(found) / len(objects), 4),
-        "false_boxes_per_photo_at_0": round(len(false_scores) / area, 3),
+        "false_boxes_per_photo_at_0": round(len(false_scores) / photo_count, 3),
     }
-    return Scoring(scoring.midpoint, scoring.slope, threshold, by_size=True), figures
+    return replace(scoring, threshold=threshold), figures

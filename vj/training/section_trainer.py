@@ -1,171 +1,203 @@
-"""Growing a section stage by stage, with fresh views and hard negatives for each."""
+"""Growing a cascade stage by stage, with fresh positives and hard negatives for each, and deciding when to stop."""
 
 import time
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from vj.boosting.adaboost import Boosting
-from vj.cascade.model import Cascade, Section
+from vj.cascade.cascade import Cascade
+from vj.cascade.sections import Role, Section
 from vj.dataset.loading import Dataset, Subset
-from vj.features.patches import FeatureExtractor
-from vj.features.rectangles import Features
+from vj.features.feature_extractor import FeatureExtractor
+from vj.runtime.progress import Progress
 from vj.scan.patch_classifier import PatchClassifier
-from vj.training.augmentation.positives import Jitter, passing_views
-from vj.training.box_regression import learn_moves
-from vj.training.checkpoint import TrainingState
-from vj.training.negative_mining import Miner
-from vj.training.progress import Progress
-from vj.training.stage_boosting import Pair, Samples, Targets, grow_stage
-from vj.training.unlabelled_objects import find_suspects, ignoring
+from vj.training.augmentation.positives import passing_views
+from vj.training.box_regression import reduces_the_error, train_box_regressor
+from vj.training.checkpoint import StageSurvivors, TrainingState
+from vj.training.negative_mining import NegativeMiner
+from vj.training.recipes.plans import SectionPlan
+from vj.training.samples import Samples, StageSamples
+from vj.training.stage_boosting import boost_stage
+from vj.training.stage_threshold import choose_threshold
+from vj.training.unlabelled_objects import find_unlabelled_objects, with_ignored_boxes
 
-RAN_OUT = "the negatives ran out"
+NEGATIVES_RAN_OUT = "the negatives ran out"
 
 _SELECTIVE = 5e-4  # the share of background windows under which a cascade can point out unlabelled objects
-_HELD_BACK = 0.2  # as many held-back samples as this share of the training ones
+_VALIDATION_SHARE = 0.2  # a stage has this many times as many validation samples as training samples
 _FEWEST_NEGATIVES = 300  # a stage learns nothing that holds from fewer
-_FEWEST_HELD_BACK = 30
-_USELESS = 0.9  # a stage that passes more of the negatives is not worth its time
+_FEWEST_VALIDATION_NEGATIVES = 30
+_USELESS_RATE = 0.9  # a stage that passes more of the negatives is not worth its time
 
 
-class Plan(NamedTuple):
-    """How to train one section."""
+class _SectionEnds(Exception):
+    """No stage can be added to the section, for the reason in the message."""
 
-    section: Section  # without stages
-    stages: Sequence[tuple[Targets, Boosting]]
-    pool: Callable[[np.random.Generator], Features]  # drawn anew for each stage
-    jitter: Jitter
-    samples: int  # of each class, for each stage
-    rare_enough: float  # the share of background windows at which the section is complete
-    passes: float  # over the scenes, at most, in search of one stage's negatives
+
+def _validation_size(plan: SectionPlan) -> int:
+    return round(plan.samples * _VALIDATION_SHARE)
 
 
 class SectionTrainer:
-    """A cascade in training. Each step draws its own random numbers, so that a saved state continues exactly."""
+    """Each step draws its own random numbers, so that training continues exactly from a saved state."""
 
     def __init__(self, dataset: Dataset, state: TrainingState, seed: int, threads: int, progress: Progress) -> None:
-        self.state, self.dataset = state, ignoring(dataset, state.suspects)
-        self._given, self._seed, self._threads, self._progress = dataset, seed, threads, progress
+        self.state = state
+        self.dataset = with_ignored_boxes(dataset, state.unlabelled)
+        self._given_dataset = dataset
+        self._seed = seed
+        self._threads = threads
+        self._progress = progress
 
-    def step(self, plan: Plan) -> None:
+    def step(self, plan: SectionPlan) -> None:
         """Add a stage to the plan's section, or end that section."""
-        state, rng = self.state, np.random.default_rng([self._seed, self.state.plan, self.state.grown])
-        if state.rates[1] < min(_SELECTIVE, state.checked_at / 4):
-            self.look_for_suspects()
-        if plan.section.steers:
-            self._add_steering(plan, rng)
-            reason = state.reason
-        else:
-            reason = self._add_stage(plan, rng)
-            state.grown += not reason
-        if reason or plan.section.steers or state.grown == len(plan.stages):
-            state.plan, state.grown, state.carried = state.plan + 1, 0, []
-            state.reason = reason or "it has all its stages"
-
-    def look_for_suspects(self) -> None:
-        """Once the cascade is selective enough to tell. A better one clears those of an earlier search."""
         state = self.state
-        if state.rates[1] < _SELECTIVE:
-            self._progress.begin("checking the negatives for objects", None, "")
-            before = len(state.suspects.boxes)
-            state.suspects, state.checked_at = find_suspects(self.judging(), self._given, self._threads), state.rates[1]
-            self.dataset = ignoring(self._given, state.suspects)
-            if len(state.suspects.boxes) > 1.2 * before:
-                state.carried = []
+        rng = np.random.default_rng([self._seed, state.plan_index, state.stage_index])
+        if state.validation_pass_rate < state.pass_rate_when_searched / 4:
+            self.search_for_unlabelled_objects()
+        if plan.section.role == Role.BOX_REGRESSOR:
+            self._add_box_regressor(plan, rng)
+            self._end_section(state.stop_reason)
+            return
+        try:
+            self._add_stage(plan, rng)
+        except _SectionEnds as reason:
+            self._end_section(str(reason))
+        if state.stage_index == len(plan.stages):
+            self._end_section("it has all its stages")
 
-    def judging(self) -> Cascade:
-        """The cascade so far, without a steering section that nothing follows."""
+    def _end_section(self, reason: str) -> None:
+        self.state.plan_index += 1
+        self.state.stage_index = 0
+        self.state.survivors = None
+        self.state.stop_reason = reason
+
+    def search_for_unlabelled_objects(self) -> None:
+        """This needs a cascade that is selective enough. Its result replaces that of any earlier search."""
+        state = self.state
+        if state.validation_pass_rate >= _SELECTIVE:
+            return
+        self._progress.begin("checking the negatives for objects", None, "")
+        known_before = len(state.unlabelled.boxes)
+        state.unlabelled = find_unlabelled_objects(self.usable_cascade(), self._given_dataset, self._threads)
+        state.pass_rate_when_searched = state.validation_pass_rate
+        self.dataset = with_ignored_boxes(self._given_dataset, state.unlabelled)
+        if len(state.unlabelled.boxes) > 1.2 * known_before:  # the surviving negatives may show the new ones
+            state.survivors = None
+
+    def usable_cascade(self) -> Cascade:
+        """The cascade so far, without a box regressor that no classifier follows."""
         cascade = self.state.cascade
-        return replace(cascade, sections=cascade.sections[:-1]) if cascade.sections[-1].steers else cascade
+        if cascade.sections[-1].role == Role.BOX_REGRESSOR:
+            return replace(cascade, sections=cascade.sections[:-1])
+        return cascade
 
-    def _samples(self, cascade: Cascade, plan: Plan, rng: np.random.Generator) -> tuple[Pair, Pair] | str:
-        """Training and held-back samples that pass the cascade; or why there are none."""
-        state, counts = self.state, (plan.samples, round(plan.samples * _HELD_BACK))
-        old = state.carried or [Samples(np.zeros((0, plan.section.shape.size), np.uint8), np.zeros(0))] * 2
-        wanted = [count - len(own.sums) for count, own in zip(counts, old, strict=False)]
-        self._progress.begin(f"stage {len(state.stages) + 1}: mining", sum(wanted), "negatives")
-        negatives = []
-        for side, part in enumerate(self.dataset):
-            scenes = part.photos + part.crop_mosaics + part.object_mosaics
-            miner = Miner(scenes, cascade.search, state.rates[side], self._threads, self._progress, plan.samples)
-            negatives.append(Samples.join([old[side], miner.mine(cascade, wanted[side], plan.passes, rng)]))
-            state.rates[side] = miner.rate
-        if len(negatives[0].sums) < _FEWEST_NEGATIVES or len(negatives[1].sums) < _FEWEST_HELD_BACK:
-            return RAN_OUT
+    def _mine(
+        self, subset: Subset, cascade: Cascade, plan: SectionPlan, count: int, rate: float, rng: np.random.Generator
+    ) -> tuple[Samples, float]:
+        """About `count` negatives, and the share of windows that passed. `rate` is the share that is expected."""
+        miner = NegativeMiner(subset.scenes, cascade.search, rate, plan.samples, self._threads, self._progress)
+        return miner.mine(cascade, count, plan.most_passes, rng), miner.pass_rate
 
-        def views(part: Subset, count: int) -> Samples:
-            return passing_views(part.positives, cascade, count, plan.jitter, rng, self._threads)[0]
+    def _gather_samples(self, cascade: Cascade, plan: SectionPlan, rng: np.random.Generator) -> StageSamples:
+        """The survivors of the stage before, filled up with new negatives; and new views of the positives."""
+        state = self.state
+        training, validation = self.dataset
+        old = state.survivors or StageSurvivors(*[Samples.none(plan.section)] * 3)
+        wanted = plan.samples - len(old.negatives.sums)
+        wanted_for_validation = _validation_size(plan) - len(old.validation_negatives.sums)
+        self._progress.begin(f"stage {len(state.stages) + 1}: mining", wanted + wanted_for_validation, "negatives")
+        new, state.pass_rate = self._mine(training, cascade, plan, wanted, state.pass_rate, rng)
+        negatives = Samples.join([old.negatives, new])
+        new, state.validation_pass_rate = self._mine(
+            validation, cascade, plan, wanted_for_validation, state.validation_pass_rate, rng
+        )
+        validation_negatives = Samples.join([old.validation_negatives, new])
+        if len(negatives.sums) < _FEWEST_NEGATIVES or len(validation_negatives.sums) < _FEWEST_VALIDATION_NEGATIVES:
+            raise _SectionEnds(NEGATIVES_RAN_OUT)
 
-        held_positives = state.carried[2] if state.carried else views(self.dataset.validation, counts[1])
-        state.kept = len(held_positives.sums) / counts[1]
-        positives = views(self.dataset.training, round(counts[0] / max(state.kept, 0.2)))
-        if not len(positives.sums) or not len(held_positives.sums):
-            return "the positives have too little contrast"
-        return Pair(positives, negatives[0]), Pair(held_positives, negatives[1])
+        def views(subset: Subset, count: int) -> Samples:
+            return passing_views(subset.positives, cascade, count, plan.augmentation, rng, self._threads)[0]
 
-    def _add_stage(self, plan: Plan, rng: np.random.Generator) -> str:
-        """Returns why none could be added, if so."""
-        state, started, (targets, boosting) = self.state, time.perf_counter(), plan.stages[self.state.grown]
-        *earlier, section = state.cascade.sections if state.grown else (*state.cascade.sections, plan.section)
-        if state.rates[1] <= plan.rare_enough and (state.grown or not plan.section.channels):
-            return "false alarms are rare enough"
-        samples = self._samples(replace(state.cascade, sections=(*earlier, section)), plan, rng)
-        if isinstance(samples, str):
-            return samples
+        validation_positives = (
+            old.validation_positives if state.survivors else views(validation, _validation_size(plan))
+        )
+        passing_share = len(validation_positives.sums) / _validation_size(plan)
+        positives = views(training, round(plan.samples / max(passing_share, 0.2)))
+        if not len(positives.sums) or not len(validation_positives.sums):
+            raise _SectionEnds("the positives have too little contrast")
+        return StageSamples(positives, negatives, validation_positives, validation_negatives)
 
-        name, (training, validation), pool = f"stage {len(state.stages) + 1}", samples, plan.pool(rng)
+    def _with_votes(self, stage_alone: Section, samples: StageSamples) -> StageSurvivors:
+        """The samples with the new stage's votes, which come from the detector's own arithmetic and not from bins."""
+        classifier = PatchClassifier(stage_alone)
+        groups = samples.negatives, samples.validation_negatives, samples.validation_positives
+        return StageSurvivors(
+            *(
+                Samples(patches, classifier.classify(patches.__getitem__, sums, self._threads))
+                for patches, sums in groups
+            )
+        )
+
+    def _add_stage(self, plan: SectionPlan, rng: np.random.Generator) -> None:
+        state = self.state
+        started = time.perf_counter()
+        name = f"stage {len(state.stages) + 1}"
+        targets, options = plan.stages[state.stage_index]
+        *earlier, section = state.cascade.sections if state.stage_index else (*state.cascade.sections, plan.section)
+        if state.validation_pass_rate <= plan.final_pass_rate and state.stage_index:
+            raise _SectionEnds("false alarms are rare enough")
+        samples = self._gather_samples(replace(state.cascade, sections=(*earlier, section)), plan, rng)
+
+        pool = plan.draw_pool(rng)
         self._progress.begin(f"{name}: boosting", None, "rounds")
-        extractor = FeatureExtractor(pool, section.shape)
-        trees = grow_stage(training, validation, pool, extractor, targets, boosting, rng, self._threads, self._progress)
+        extractor = FeatureExtractor(pool, section.patch_format)
+        trees = boost_stage(samples, extractor, targets, options, rng, self._threads, self._progress)
         if trees is None:
-            return "no feature tells the positives from the negatives"
+            raise _SectionEnds("no feature tells the positives from the negatives")
 
-        # The threshold comes from the detector's own arithmetic, not from the bins.
-        judge = PatchClassifier(plan.section.with_stage(trees, -1e9))
-        scored = [
-            Samples(old.patches, judge(old.patches.__getitem__, old.sums, self._threads))
-            for old in (training.negatives, validation.negatives, validation.positives)
-        ]
-        threshold = float(np.float32(targets.threshold(scored[2].sums, scored[1].sums)))
-        false_alarm_rate, hit_rate = (float(np.mean(each.sums >= threshold)) for each in scored[1:])
-        if false_alarm_rate > max(_USELESS, targets.false_alarm_rate):
-            return "another stage would reject too little"
+        voted = self._with_votes(plan.section.with_stage(trees, pool, threshold=-1e9), samples)
+        threshold = choose_threshold(targets, voted.validation_positives.sums, voted.validation_negatives.sums)
+        hit_rate = float(np.mean(voted.validation_positives.sums >= threshold))
+        false_alarm_rate = float(np.mean(voted.validation_negatives.sums >= threshold))
+        if false_alarm_rate > max(_USELESS_RATE, targets.false_alarm_rate):
+            raise _SectionEnds("another stage would reject too little")
 
-        state.cascade = replace(state.cascade, sections=(*earlier, section.with_stage(trees, threshold)))
-        state.carried = [each.pick(each.sums >= threshold) for each in scored]
-        state.rates = [rate * false_alarm_rate for rate in state.rates]
+        state.cascade = replace(state.cascade, sections=(*earlier, section.with_stage(trees, pool, threshold)))
+        state.stage_index += 1
+        state.survivors = StageSurvivors(*(group.pick(group.sums >= threshold) for group in voted))
+        state.pass_rate *= false_alarm_rate
+        state.validation_pass_rate *= false_alarm_rate
         state.stages.append({"trees": len(trees.sizes), "hit_rate": hit_rate, "false_alarm_rate": false_alarm_rate})
+        hit_rate_so_far = len(state.survivors.validation_positives.sums) / _validation_size(plan)
         self._progress.say(
-            f"{name:>8}: {len(trees.sizes):4} {'stumps' if boosting.depth == 1 else 'trees '}"
+            f"{name:>8}: {len(trees.sizes):4} {'stumps' if options.depth == 1 else 'trees '}"
             f"  hit rate {hit_rate:.3f}  false alarms {false_alarm_rate:.3f}"
-            f"  (so far {state.kept * hit_rate:.3f} and {state.rates[1]:.1e})"
-            f"  {len(scored[0].sums):6} negatives  {time.perf_counter() - started:5.1f} s"
+            f"  (so far {hit_rate_so_far:.3f} and {state.validation_pass_rate:.1e})"
+            f"  {len(samples.negatives.sums):6} negatives  {time.perf_counter() - started:5.1f} s"
         )
-        return ""
 
-    def _add_steering(self, plan: Plan, rng: np.random.Generator) -> None:
-        started, [(targets, boosting)], before = time.perf_counter(), plan.stages, self.state.cascade
-        self._progress.begin("steering", None, "moves")
+    def _add_box_regressor(self, plan: SectionPlan, rng: np.random.Generator) -> None:
+        """It is left out if it cannot be trained, or if it does not help on the validation samples."""
+        started = time.perf_counter()
+        [(targets, options)] = plan.stages
+        before = self.state.cascade
+        threads = self._threads
+        self._progress.begin("box regression", None, "")
         cascade = replace(before, sections=(*before.sections, plan.section))
-        (views, moves), (held_views, held_moves) = (
-            passing_views(part.positives, cascade, count, plan.jitter, rng, self._threads)
-            for part, count in zip(self.dataset, [plan.samples, round(plan.samples * _HELD_BACK)], strict=True)
+        training, validation = self.dataset
+        views, offsets = passing_views(training.positives, cascade, plan.samples, plan.augmentation, rng, threads)
+        validation_views, validation_offsets = passing_views(
+            validation.positives, cascade, _validation_size(plan), plan.augmentation, rng, threads
         )
-        if not len(views.sums) or not len(held_views.sums):
+        if not len(views.sums) or not len(validation_views.sums):
             return
-        section = learn_moves(
-            plan.section, views.patches, moves, plan.pool(rng), targets.most, boosting, rng, self._threads
+        pool = plan.draw_pool(rng)
+        regressor = train_box_regressor(
+            plan.section, views.patches, offsets, pool, targets.most_trees, options, rng, threads
         )
-        if section is None:
-            return
-        self.state.cascade = replace(before, sections=(*before.sections, section))
-        made = np.tanh(
-            PatchClassifier(section).stage_sums(held_views.patches.__getitem__, len(held_views.sums), self._threads)
-        )
-        left = np.abs(held_moves - made).mean(axis=1) / np.maximum(np.abs(held_moves).mean(axis=1), 1e-9)
-        self._progress.say(
-            f"steering: {len(section.trees.sizes):4} trees   leaves {left[:2].mean():.0%} of the error in place,"
-            f" {left[2]:.0%} in size and {left[3]:.0%} in tilt  {time.perf_counter() - started:5.1f} s"
-        )
+        if regressor and reduces_the_error(regressor, validation_views.patches, validation_offsets, threads):
+            self.state.cascade = replace(before, sections=(*before.sections, regressor))
+            self._progress.say(
+                f"box regression: {len(regressor.trees.sizes)} trees  {time.perf_counter() - started:.1f} s"
+            )

@@ -1,4 +1,4 @@
-"""`train`: from the user's files to a finished cascade."""
+"""`vj.train`: from the user's files to a finished cascade."""
 
 import json
 import time
@@ -8,31 +8,32 @@ from pathlib import Path
 import numpy as np
 
 from vj import __version__
-from vj.cascade.model import Cascade
-from vj.cascade.storage import check_output, means_xml
+from vj.cascade.cascade import Cascade
+from vj.cascade.storage import check_model_output, means_xml
 from vj.dataset.findings import Findings
-from vj.dataset.image_checks import LARGEST_SIDE, SMALLEST_SIDE
-from vj.dataset.loading import Dataset, load_dataset
+from vj.dataset.loading import load_dataset
 from vj.dataset.sources import Sources, list_images
+from vj.dataset.window_size import LARGEST_SIDE, SMALLEST_SIDE
 from vj.errors import Error, whole_number
-from vj.files.images.writing import write_image
+from vj.files.images.pixels import Size
 from vj.files.overwrite_checks import check_pictures, protect_inputs
 from vj.files.paths import PathLike
-from vj.rendering.drawing import sheet
+from vj.runtime.progress import Progress
 from vj.runtime.threads import thread_count
-from vj.training import unlabelled_objects
+from vj.training.advice import final_advice, save_sample_sheet
 from vj.training.checkpoint import Checkpoint, TrainingState
-from vj.training.progress import Progress
-from vj.training.recipes import RECIPES, Choices
+from vj.training.recipes.accurate import accurate_recipe
+from vj.training.recipes.classic import classic_recipe
+from vj.training.recipes.plans import Recipe
+from vj.training.recipes.user_options import UserOptions
 from vj.training.score_calibration import calibrate
-from vj.training.section_trainer import RAN_OUT, SectionTrainer
+from vj.training.section_trainer import SectionTrainer
+from vj.training.unlabelled_objects import report_unlabelled_objects
 
-_MANY_FALSE_BOXES = 0.5  # on a photo
-_FEW_POSITIVES = 200
-_ON_SHEET = 99
+RECIPES = {"accurate": accurate_recipe, "classic": classic_recipe}
 
 
-def _recipe(recipe: str | None, output: PathLike | None) -> str:
+def _recipe_name(recipe: str | None, output: PathLike | None) -> str:
     for_opencv = output is not None and means_xml(output)
     if recipe is None:
         return "classic" if for_opencv else "accurate"
@@ -43,7 +44,7 @@ def _recipe(recipe: str | None, output: PathLike | None) -> str:
     return recipe
 
 
-def _window(window: int | tuple[int, int] | None) -> tuple[int, int] | None:
+def _checked_window(window: int | Size | None) -> Size | None:
     if window is None:
         return None
     sides = window if isinstance(window, tuple | list) else (window, window)
@@ -53,43 +54,15 @@ def _window(window: int | tuple[int, int] | None) -> tuple[int, int] | None:
     return width, height
 
 
-def _show_samples(dataset: Dataset, path: Path) -> None:
-    cores = dataset.training.positives.cores()
-    some = cores[np.linspace(0, len(cores) - 1, min(len(cores), _ON_SHEET)).astype(int)]
-    write_image(path, sheet([cores.mean(axis=0).astype(np.uint8), *some], ["mean"], side=64))
-
-
-def _verdict(figures: dict[str, float], dataset: Dataset, reason: str) -> list[str]:
-    false_boxes, objects = figures["false_boxes_per_photo"], len(dataset.validation.positives.canvases)
-    amount = (
-        f"about {false_boxes:.2g}" if 0.01 <= false_boxes < 10 else f"{false_boxes:.0f}" if false_boxes else "under 0.1"
-    )
-    lines = [
-        f"It finds {figures['detection_rate']:.0%} of the {objects:,} held-back positives,"
-        f" with {amount} false boxes on a 640x480 photo."
-        f" At threshold 0: {figures['detection_rate_at_0']:.0%}, with {figures['false_boxes_per_photo_at_0']:.1f}."
-    ]
-    if not dataset.validation.photos:
-        lines.append("No photo could be held back, so false boxes were counted on a few everyday sample photos.")
-    if not dataset.validation.photos or false_boxes > _MANY_FALSE_BOXES or reason == RAN_OUT:
-        lines.append(
-            "For fewer false boxes, add a folder of whole photos without the object to the negatives"
-            " (--negatives CROPS PHOTOS): a few hundred, of places like those that the detector will see."
-        )
-    if len(dataset.training.positives.canvases) < _FEW_POSITIVES:
-        lines.append("With so few positives these figures are rough. A few hundred give a better detector.")
-    return lines
-
-
-def _grown(trainer: SectionTrainer, recipe: str, choices: Choices, checkpoint: Checkpoint) -> None:
-    state, plans = trainer.state, RECIPES[recipe](trainer.dataset, choices).plans
-    while state.plan < len(plans):
-        if len(state.stages) == choices.stages:
-            state.reason = "it has the stages that were asked for"
+def _train_sections(trainer: SectionTrainer, recipe: Recipe, most_stages: int | None, checkpoint: Checkpoint) -> None:
+    state = trainer.state
+    while state.plan_index < len(recipe.sections):
+        if len(state.stages) == most_stages:
+            state.stop_reason = "it has the stages that were asked for"
             break
-        trainer.step(plans[state.plan])
+        trainer.step(recipe.sections[state.plan_index])
         if not state.stages:
-            raise Error(f"not even one stage could be trained: {state.reason}")
+            raise Error(f"not even one stage could be trained: {state.stop_reason}")
         checkpoint.save(state)
 
 
@@ -122,52 +95,60 @@ def train(
     The model replaces only a model. A sheet replaces only a picture that vj wrote, unless `overwrite` is set.
     `window` is (width, height); by default the positives' shape, at about 24x24 pixels.
     Without `mirror`, the objects' mirror images are not learned.
-    `stages` limits their number. Each keeps at least `hit_rate` of the held-back positives, and grows until it
-    passes at most `false_alarm_rate` of the held-back negatives; by default the recipe sets both, stage by stage.
+    `stages` limits their number. Each keeps at least `hit_rate` of the validation positives, and grows until it
+    passes at most `false_alarm_rate` of the validation negatives; by default the recipe sets both, stage by stage.
     `variant` is AdaBoost's: "discrete", "real" or "gentle". `depth` is that of the trees, 1 for stumps.
     With `progress`, a report goes to standard error.
 
     >>> train("cars", "not-cars", output="cars.vj")  # doctest: +SKIP
     """
+    started = time.perf_counter()
+    sample_sheet = unlabelled_sheet = None
     sheets = []
     if output is not None:
-        check_output(output)
-        sheets = [Path(f"{output}.samples.png"), Path(f"{output}.suspects.png")]
+        check_model_output(output)
+        sample_sheet, unlabelled_sheet = sheets = [Path(f"{output}.samples.png"), Path(f"{output}.suspects.png")]
         check_pictures(sheets, [], overwrite)
-    recipe, size = _recipe(recipe, output), _window(window)
-    choices = Choices.checked(stages, hit_rate, false_alarm_rate, variant, depth, mirror)
-    seed, threads, report = whole_number("seed", seed, 0), thread_count(threads), Progress(progress)
-    started, findings, path = time.perf_counter(), Findings(), None if output is None else Path(output)
+    name = _recipe_name(recipe, output)
+    window = _checked_window(window)
+    options = UserOptions(stages, hit_rate, false_alarm_rate, variant, depth, mirror).checked()
+    seed = whole_number("seed", seed, 0)
+    threads = thread_count(threads)
+    report = Progress(progress)
+    findings = Findings()
     try:
-        given = list_images(positives, "positives", findings, class_name, size)
-        others = [] if negatives is None else list_images(negatives, "negatives", findings, class_name, size)
-        protect_inputs((record.picture for record in given + others if isinstance(record.picture, Path)), sheets)
+        objects = list_images(positives, "positives", findings, class_name, window)
+        others = [] if negatives is None else list_images(negatives, "negatives", findings, class_name, window)
+        protect_inputs((record.picture for record in objects + others if isinstance(record.picture, Path)), sheets)
         try:
-            dataset, fingerprint = load_dataset(given, others, size, seed, findings, threads, report)
+            dataset, fingerprint = load_dataset(objects, others, window, seed, findings, threads, report)
         finally:  # they may explain an error too
             report.say(*findings.lines())
         report.say(dataset.overview())
-        if path:
-            _show_samples(dataset, sheets[0])
-            report.say(f"Look at {sheets[0]}: the mean should show the object's outline.")
+        mean = dataset.training.positives.objects_only().mean(axis=0).astype(np.uint8)
+        if sample_sheet:
+            save_sample_sheet(sample_sheet, dataset.training.positives, mean)
+            report.say(f"Look at {sample_sheet}: the mean should show the object's outline.")
 
-        options = {"name": recipe, "seed": seed, **choices._asdict(), "data": dataset.overview()}
-        checkpoint = Checkpoint(path, json.dumps([__version__, fingerprint, options]), report)
-        state = checkpoint.load() or TrainingState(Cascade((), RECIPES[recipe](dataset, choices).search))
+        plans = RECIPES[name](dataset, options)
+        description = {"name": name, "seed": seed, **options._asdict(), "data": dataset.overview()}
+        checkpoint = Checkpoint(output, json.dumps([__version__, fingerprint, description]), report)
+        state = checkpoint.load() or TrainingState(Cascade((), plans.search))
         trainer = SectionTrainer(dataset, state, seed, threads, report)
-        _grown(trainer, recipe, choices, checkpoint)
-        report.say(f"Finished after {len(state.stages)} stages: {state.reason}.")
+        _train_sections(trainer, plans, options.stages, checkpoint)
+        report.say(f"Finished after {len(state.stages)} stages: {state.stop_reason}.")
 
-        trainer.look_for_suspects()
-        report.say(*unlabelled_objects.describe(state.suspects, dataset, sheets[1] if sheets else None))
-        scoring, figures = calibrate(trainer.judging(), trainer.dataset.validation, seed, threads)
-        mean = dataset.training.positives.cores().mean(axis=0).astype(np.uint8)
-        record = {**figures, "stop": state.reason, "stages": state.stages, "mean": mean.tobytes().hex()}
-        cascade = replace(trainer.judging(), scoring=scoring, recipe=options, figures=record)
-        report.say(*_verdict(figures, dataset, state.reason), f"Training took {time.perf_counter() - started:.0f} s.")
+        trainer.search_for_unlabelled_objects()
+        report.say(*report_unlabelled_objects(state.unlabelled, dataset, unlabelled_sheet))
+        cascade = trainer.usable_cascade()
+        scoring, rates = calibrate(cascade, trainer.dataset.validation, seed, threads)
+        figures = {**rates, "stop": state.stop_reason, "stages": state.stages, "mean": mean.tobytes().hex()}
+        cascade = replace(cascade, scoring=scoring, recipe=description, figures=figures)
+        report.say(*final_advice(rates, dataset, state.stop_reason))
+        report.say(f"Training took {time.perf_counter() - started:.0f} s.")
     finally:
         report.end()
-    if path:
-        cascade.save(path)
+    if output is not None:
+        cascade.save(output)
         checkpoint.remove()
     return cascade

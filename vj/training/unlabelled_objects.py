@@ -1,97 +1,108 @@
 """Objects among the negatives that nobody labelled. Mined as background, they would teach the cascade to miss."""
 
+import itertools
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.cascade.model import Cascade
-from vj.dataset.backgrounds import Scene, background
+from vj.cascade.cascade import Cascade
+from vj.dataset.backgrounds import Scene, is_background
 from vj.dataset.findings import Findings
 from vj.dataset.loading import Dataset
+from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import Pipeline
 from vj.files.images.writing import write_image
 from vj.files.seals import is_sealed
-from vj.rendering.drawing import cut_out, sheet
+from vj.rendering.cropping import crop_box
+from vj.rendering.thumbnails import contact_sheet
 from vj.runtime.threads import parallel_map
 from vj.training.score_calibration import object_strengths
 
-_LEEWAY = 1.5  # times as many as there would be if all were objects
-_HANDICAPS = 0.5, 0.72  # times a hidden object's strength, because the stages so far were trained against it
-_FEWEST = 3  # boxes, for their counts to tell anything
-_SHOWN = 60
+# The stages so far were trained against the unlabelled objects, so those are weaker than labelled ones. These factors
+# on their strength are tried in turn.
+_WEAKENINGS = 0.5, 0.72
+_TOLERANCE = 1.5  # times as many boxes as there would be if all were objects
+_FEWEST_BOXES = 3  # for their counts to tell anything
+_MOST_ON_THE_SHEET = 60
 
 
-class Suspects(NamedTuple):
+class UnlabelledObjects(NamedTuple):
     """Strongest first."""
 
-    scenes: np.ndarray  # int64 (n,): among those of `_scenes`
+    scenes: np.ndarray  # int64 (n,): each one's index among the `_negative_scenes`
     boxes: np.ndarray  # float64 (n, 4)
 
 
-NO_SUSPECTS = Suspects(np.zeros(0, np.int64), np.zeros((0, 4)))
+NO_UNLABELLED_OBJECTS = UnlabelledObjects(np.zeros(0, np.int64), np.zeros((0, 4)))
 
 
-def _scenes(dataset: Dataset) -> list[Scene]:
-    return [scene for part in dataset for scene in (*part.photos, *part.crop_mosaics)]
+def _negative_scenes(dataset: Dataset) -> list[Scene]:
+    return [scene for subset in dataset for scene in (*subset.photos, *subset.crop_mosaics)]
 
 
-def find_suspects(cascade: Cascade, dataset: Dataset, threads: int) -> Suspects:
-    """The boxes in the negatives that are as strong as objects are.
+def _count_objects(strengths: np.ndarray, weakest: float, weak: float, median: float) -> int:
+    """How many of the strongest boxes are objects, given three quantiles of the strengths of real objects.
 
-    The share of the objects above a strength is known from the held-back ones. If the counts of boxes follow those
-    shares, the boxes are hidden objects, even the weak ones. False boxes grow far faster in number as they weaken.
+    Half of all objects are above the median. So if the boxes above a low quantile are about twice as many as those
+    above the median, they are all objects. False boxes grow far faster in number as they weaken.
     """
+    for weakening in _WEAKENINGS:
+        expected = 2 * np.count_nonzero(strengths >= weakening * median)
+        for least in (weakest, weak):
+            count = np.count_nonzero(strengths >= weakening * least)
+            if _FEWEST_BOXES <= count <= _TOLERANCE * expected:
+                return int(count)
+    return int(np.count_nonzero(strengths >= median))
+
+
+def find_unlabelled_objects(cascade: Cascade, dataset: Dataset, threads: int) -> UnlabelledObjects:
+    """The boxes in the negatives that are as strong as the objects of the validation set."""
     pipeline = Pipeline(cascade)
-    objects = object_strengths(pipeline, dataset.validation.positives, threads)
-    if not objects.any() or not _scenes(dataset):
-        return NO_SUSPECTS
-    weakest, weak, median = np.quantile(objects[objects > 0], [0.01, 0.1, 0.5])
+    scenes = _negative_scenes(dataset)
+    labelled = object_strengths(pipeline, dataset.validation.positives, threads)
+    if not labelled.any() or not scenes:
+        return NO_UNLABELLED_OBJECTS
+    weakest, weak, median = np.quantile(labelled[labelled > 0], [0.01, 0.1, 0.5])
 
-    def unlabelled(scene: Scene) -> np.ndarray:
-        boxes, _, strengths = pipeline.find(scene.grey())
-        return np.column_stack([boxes, strengths])[
-            background(boxes, scene.boxes) & (strengths >= _HANDICAPS[0] * weakest)
-        ]
+    def strong_boxes(scene: Scene) -> MergedBoxes:
+        merged = pipeline.find(scene.grey())
+        return merged.pick(is_background(merged.boxes, scene.boxes) & (merged.strengths >= min(_WEAKENINGS) * weakest))
 
-    found = parallel_map(unlabelled, _scenes(dataset), threads)
-    scenes, rows = np.repeat(np.arange(len(found)), [len(own) for own in found]), np.concatenate(found)
-
-    def above(strength: float) -> int:
-        return int((rows[:, 4] >= strength).sum())
-
-    counts = ((above(share * least), above(share * median)) for share in _HANDICAPS for least in (weakest, weak))
-    count = next((own for own, half in counts if _FEWEST <= own <= _LEEWAY * 2 * half), above(median))
-    kept = np.argsort(-rows[:, 4], kind="stable")[:count]
-    return Suspects(scenes[kept], rows[kept, :4])
+    by_scene = parallel_map(strong_boxes, scenes, threads)
+    scene_of_box = np.repeat(np.arange(len(scenes)), [len(merged.boxes) for merged in by_scene])
+    boxes, _, strengths = MergedBoxes.join(by_scene)
+    objects = np.argsort(-strengths, kind="stable")[: _count_objects(strengths, weakest, weak, median)]
+    return UnlabelledObjects(scene_of_box[objects], boxes[objects])
 
 
-def ignoring(dataset: Dataset, suspects: Suspects) -> Dataset:
-    """The dataset with a box to ignore on each suspect."""
-    marked = iter(
-        scene._replace(boxes=np.vstack([scene.boxes, suspects.boxes[suspects.scenes == index]]))
-        for index, scene in enumerate(_scenes(dataset))
-    )
-    return Dataset(
-        *(
-            part._replace(
-                photos=[next(marked) for _ in part.photos], crop_mosaics=[next(marked) for _ in part.crop_mosaics]
-            )
-            for part in dataset
-        )
-    )
+def with_ignored_boxes(dataset: Dataset, unlabelled: UnlabelledObjects) -> Dataset:
+    """The dataset with a box on each unlabelled object, so that it is not mined."""
+    indices = itertools.count()  # in the order of `_negative_scenes`
+
+    def with_boxes(scene: Scene) -> Scene:
+        return scene._replace(boxes=np.vstack([scene.boxes, unlabelled.boxes[unlabelled.scenes == next(indices)]]))
+
+    subsets = []
+    for subset in dataset:
+        photos = [with_boxes(scene) for scene in subset.photos]
+        mosaics = [with_boxes(scene) for scene in subset.crop_mosaics]
+        subsets.append(subset._replace(photos=photos, crop_mosaics=mosaics))
+    return Dataset(*subsets)
 
 
-def describe(suspects: Suspects, dataset: Dataset, path: Path | None) -> list[str]:
-    """What to tell the user. A sheet of the strongest is saved to `path`."""
-    scenes, findings = _scenes(dataset), Findings()
-    shown = [(scenes[index], box) for index, box in zip(*suspects, strict=True)]
-    names = [scene.name_at(box) for scene, box in shown]
+def report_unlabelled_objects(unlabelled: UnlabelledObjects, dataset: Dataset, sheet: Path | None) -> list[str]:
+    """What to tell the user. A contact sheet of the strongest is saved to `sheet`."""
+    scenes = _negative_scenes(dataset)
+    objects = [(scenes[index], box) for index, box in zip(unlabelled.scenes, unlabelled.boxes, strict=True)]
+    names = [scene.name_at(box) for scene, box in objects]
+    findings = Findings()
     for name in names:
-        findings.note("Negatives that seem to hold the object, which was not mined there", name)
-    if path and shown:
-        write_image(path, sheet([cut_out(scene.grey(), box) for scene, box in shown[:_SHOWN]], names))
-        return [*findings.lines(), f"Look at {path}. Label those that are objects, or take their images out."]
-    if path and is_sealed(path):  # the sheet of an earlier training
-        path.unlink()
+        findings.note("Negatives that seem to hold an unlabelled object, which was not mined", name)
+    if sheet and objects:
+        crops = [crop_box(scene.grey(), box, margin=0.25) for scene, box in objects[:_MOST_ON_THE_SHEET]]
+        write_image(sheet, contact_sheet(crops, names))
+        return [*findings.lines(), f"Look at {sheet}. Label those that are objects, or take their images out."]
+    if sheet and is_sealed(sheet):  # it is from an earlier training
+        sheet.unlink()
     return findings.lines()

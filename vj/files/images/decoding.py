@@ -86,7 +86,8 @@ def opened(source: PathLike | Image.Image) -> Iterator[Image.Image]:
     if isinstance(source, Image.Image):
         name = getattr(source, "filename", "") or "the PIL image"
     else:
-        refuse_address(name := source)
+        name = source
+        refuse_address(name)
     try:
         with contextlib.ExitStack() as stack:
             # Given a name, Pillow maps an uncompressed TIFF into memory, and garbles it if it lies on its side.
@@ -147,7 +148,8 @@ def image_size(path: PathLike) -> tuple[tuple[int, int], int]:
 def read_pages(path: PathLike, convert: Callable[[Image.Image], Content]) -> Iterator[Page[Content]]:
     """What `convert` makes of each page of a document, or each frame of an animation, one at a time."""
     with opened(path) as image:
-        indices, elapsed = seek_first_page(image), 0.0
+        indices = seek_first_page(image)
+        elapsed = 0.0
         for number, index in enumerate(indices):
             image.seek(index)
             content = convert(image)

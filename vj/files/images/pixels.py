@@ -4,7 +4,9 @@ import cv2
 import numpy as np
 
 from vj.errors import Error
-from vj.runtime.threads import spans
+from vj.runtime.threads import chunks
+
+Size = tuple[int, int]  # width, height
 
 MOST_PIXELS = 250_000_000
 
@@ -47,7 +49,8 @@ def white_level(pixels: np.ndarray) -> int:
 def eight_bits(pixels: np.ndarray) -> np.ndarray:
     if pixels.dtype == np.uint8 or not pixels.size:
         return pixels.astype(np.uint8, copy=False)
-    scale, result = np.float32(255 / white_level(pixels)), np.empty(pixels.shape, np.uint8)
+    scale = np.float32(255 / white_level(pixels))
+    result = np.empty(pixels.shape, np.uint8)
     for rows in strips(*pixels.shape[1::-1]):
         result[rows] = np.rint((pixels[rows].astype(np.float32) * scale).clip(0, 255))
     return result
@@ -55,7 +58,7 @@ def eight_bits(pixels: np.ndarray) -> np.ndarray:
 
 def strips(width: int, height: int) -> list[slice]:
     """Rows to convert at a time, so that a large image needs no large copies."""
-    return spans(height, 1 + _STRIP // max(width, 1))
+    return chunks(height, 1 + _STRIP // max(width, 1))
 
 
 def is_sideways(orientation: int) -> bool:
@@ -90,9 +93,16 @@ def on_white(pixels: np.ndarray) -> np.ndarray:
     """uint8 pixels without their alpha channel, as they look on a white page."""
     if not has_alpha(pixels):
         return pixels
-    ink, alpha = 255 - pixels[..., :-1], np.repeat(pixels[..., -1:], pixels.shape[2] - 1, axis=2)
+    ink = 255 - pixels[..., :-1]
+    alpha = np.repeat(pixels[..., -1:], pixels.shape[2] - 1, axis=2)
     return 255 - cv2.multiply(ink, alpha, scale=1 / 255)
 
 
-def resize(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def resize(pixels: np.ndarray, size: Size) -> np.ndarray:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if pixels.shape[1] > size[0] else cv2.INTER_CUBIC)
+
+
+def rescale(pixels: np.ndarray, scale: float) -> np.ndarray:
+    """Resize both sides by one factor, to at least one pixel."""
+    width, height = (max(1, round(side * scale)) for side in pixels.shape[1::-1])
+    return resize(pixels, (width, height))

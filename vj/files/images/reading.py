@@ -25,14 +25,17 @@ def stored_pixels(image: Image.Image, colour: bool) -> np.ndarray:
     """Grey pixels, or BGR ones if there is and may be `colour`. Transparency and orientation are ignored."""
     decode(image)
     plain = image.mode in ("L", "F") or image.mode.startswith("I")
-    grey, (width, height), pixels = plain or image.mode in ("1", "LA"), image.size, np.zeros((0, 0), np.uint8)
+    grey = plain or image.mode in ("1", "LA")
+    width, height = image.size
+    pixels = np.zeros((0, 0), np.uint8)
     for rows in strips(width, height):
         strip = image if rows.stop - rows.start == height else image.crop((0, rows.start, width, rows.stop))
         if not plain and strip.mode != "RGB":
             strip = strip.convert("L" if grey else "RGBA" if strip.has_transparency_data else "RGB")
         part = np.asarray(strip)
         part = part if grey else cv2.cvtColor(part, cv2.COLOR_RGB2BGR if colour else cv2.COLOR_RGB2GRAY)
-        pixels = pixels if rows.start else np.empty((height, *part.shape[1:]), part.dtype)
+        if rows.start == 0:  # the first strip shows the type and the channels
+            pixels = np.empty((height, *part.shape[1:]), part.dtype)
         pixels[rows] = part
     return eight_bits(pixels)
 
@@ -45,7 +48,8 @@ def grey_of(image: Image.Image) -> np.ndarray:
 def _first_page(path: PathLike, colour: bool) -> np.ndarray:
     with opened(path) as image:
         pages = len(seek_first_page(image))
-        pixels, orientation = stored_pixels(image, colour), orientation_of(image)
+        pixels = stored_pixels(image, colour)
+        orientation = orientation_of(image)
         image.close()
     if pages > 1:
         warnings.warn(f"{path}: only the first of its {pages} pages or frames is read", stacklevel=3)
@@ -73,7 +77,8 @@ def to_grey(picture: Picture, color: str = "bgr") -> np.ndarray:
     if not isinstance(picture, np.ndarray):
         check_picture_type(picture)
         return _first_page(picture, colour=False)
-    check_shape(pixels := picture)
+    pixels = picture
+    check_shape(pixels)
     if pixels.ndim == 2:
         return eight_bits(pixels)
     if pixels.shape[2] < 3 or not pixels.size:

@@ -104,8 +104,8 @@ def name_for_copy(name: str, header: Header | None) -> str:
 
     if (named := image_format(name)) and holds_it(_FORMATS[named]):
         return name
-    own = _FORMATS.get("JPEG" if header.format == "MPO" and header.pages == 1 else header.format)
-    return name + (own.suffix if own and holds_it(own) else ".png")
+    original = _FORMATS.get("JPEG" if header.format == "MPO" and header.pages == 1 else header.format)
+    return name + (original.suffix if original and holds_it(original) else ".png")
 
 
 def check_copy_size(path: PathLike, header: Header) -> None:

@@ -66,7 +66,8 @@ def peak_rate(path: PathLike) -> float:
         if stream := picture_stream(container):
             second = 1 / fraction(stream.time_base)
             for packet in container.demux(stream):
-                stamps += [] if packet.pts is None else [float(packet.pts / second)]
+                if packet.pts is not None:
+                    stamps.append(float(packet.pts / second))
     times = np.unique(stamps)
     return float((times.searchsorted(times + 0.999) - np.arange(len(times))).max(initial=0))
 
@@ -78,7 +79,8 @@ class Clock:
     """
 
     def __init__(self, time_base: Fraction, origin: float) -> None:
-        self._tick, self._origin = float(time_base), origin
+        self._tick = float(time_base)
+        self._origin = origin
         self._last: float | None = None
         self._end = 0.0
 
@@ -89,7 +91,8 @@ class Clock:
             time = self._end
         elif self._last is not None:
             time = max(time, self._last + self._tick)
-        self._last, self._end = time, time + duration
+        self._last = time
+        self._end = time + duration
         return time
 
 

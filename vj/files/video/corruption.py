@@ -28,7 +28,8 @@ class CorruptionLog:
     """Is told of each packet, frame and fault of one reading, and then says what is wrong with the file."""
 
     def __init__(self, container: InputContainer, stream: VideoStream) -> None:
-        self._container, self._stream = container, stream
+        self._container = container
+        self._stream = stream
         self._overhead = _OVERHEADS.get(container.format.name, math.inf)
         self._faults: list[float] = []  # times at which the demuxer or the decoder complained
         self._hints: list[float] = []  # times of what is damage only beside a gap, such as bytes passed over
@@ -46,13 +47,14 @@ class CorruptionLog:
         if packet.pos is not None:
             if self._read_to is not None and packet.pos > self._read_to + self._overhead:
                 self._hints.append(self._last_frame)
-            side_data = sum(each.data_size for each in packet.iter_sidedata())
+            side_data = sum(item.data_size for item in packet.iter_sidedata())
             self._read_to = max(self._read_to or 0, packet.pos) + packet.size + side_data
 
     def note_frame(self, time: float, duration: float) -> None:
         if self._frames_end is not None and time > self._frames_end + _LEAST_GAP * duration:
             self._gaps.append((self._frames_end, time))
-        self._last_frame, self._frames_end = time, time + duration
+        self._last_frame = time
+        self._frames_end = time + duration
 
     def note_fault(self) -> None:
         """At the newest frame."""
@@ -68,7 +70,8 @@ class CorruptionLog:
 
     def _is_cut_short(self, path: PathLike) -> bool:
         """Whether the file lacks bytes that its own structure accounts for, or its last part could not be read."""
-        size, index = os.path.getsize(path), self._stream.index_entries
+        size = os.path.getsize(path)
+        index = self._stream.index_entries
         if self._container.format.name.startswith("mov"):
             return len(index) > 0 and index[len(index) - 1].pos + index[len(index) - 1].size > size
         unread = size - (self._read_to or size)
@@ -95,7 +98,8 @@ class CorruptionLog:
         edges = sorted(edge for gap in gaps for edge in gap)
         places = [(start, f"frames are missing from {start:.2f} to {end:.2f} s") for start, end in gaps]
         if self._is_cut_short(path):
-            bisect.insort(edges, end := self._frames_end or 0.0)
+            end = self._frames_end or 0.0
+            bisect.insort(edges, end)
             places.append((end, f"it is cut short at {end:.2f} s"))
         for time in self._faults:
             if not _any_between(edges, time - _NEAR, time + _NEAR):

@@ -51,7 +51,9 @@ class Encoder:
     """Writes frames at their own times, in the format of the path's ending. No metadata of the `source` is copied."""
 
     def __init__(self, path: Path, rate: Fraction, source: Video | None) -> None:
-        self._format, self._rate, self._source = _FORMATS[suffix_of(path)], rate, source
+        self._format = _FORMATS[suffix_of(path)]
+        self._rate = rate
+        self._source = source
         self._time_base = max(source.time_base, _FINEST_TIME_BASE) if source else _LIVE_TIME_BASE
         if self._format.muxer == "avi":  # which has a slot for each frame in place of a time
             peak = peak_rate(source.name) if source else 0
@@ -66,7 +68,8 @@ class Encoder:
         self._sound: Sound | None = None
 
     def _layout_for(self, frame: Frame) -> VideoLayout:
-        size, aspect = frame.pixels.shape[1::-1], Fraction(frame.pixel_aspect).limit_denominator(10_000)
+        size = frame.pixels.shape[1::-1]
+        aspect = Fraction(frame.pixel_aspect).limit_denominator(10_000)
         layout = (self._source and self._source.layout) or VideoLayout(size)
         if not self._format.turns or not self._source:
             layout = layout._replace(size=size, pixel_aspect=aspect, orientation=1, display_matrix=None)
@@ -104,7 +107,8 @@ class Encoder:
         """The frame's pixels may be turned in place."""
         if self._stream is None:
             self._start(frame)
-        stamp, codec = round(frame.time / self._time_base), self._stream.cctx
+        stamp = round(frame.time / self._time_base)
+        codec = self._stream.cctx
         if stamp <= self._last_stamp and not self._source:  # a camera that runs ahead of an AVI's slots
             return
         stored = av.VideoFrame.from_numpy_buffer(as_stored(frame.pixels, self._layout.orientation), "bgr24")

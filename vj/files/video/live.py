@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Self
 
 from vj.errors import is_address, without_secrets
-from vj.files.images.pixels import resize
+from vj.files.images.pixels import rescale
 from vj.files.paths import PathLike
 from vj.files.video.camera import Camera
 from vj.files.video.frames import Frame, SourceFailed
@@ -44,8 +44,10 @@ class Live:
         else:
             self._source = Camera(camera, size or CAMERA_SIZE)
             self._paced = False
-        self.name, self.rate = without_secrets(self._source.name), self._source.rate
-        self._changed, self._stop = threading.Condition(), threading.Event()
+        self.name = without_secrets(self._source.name)
+        self.rate = self._source.rate
+        self._changed = threading.Condition()
+        self._stop = threading.Event()
         self._newest: Frame | None = None
         self._end: BaseException | None = None
         self._thread = threading.Thread(target=self._capture, name="vj-capture", daemon=True)
@@ -88,10 +90,9 @@ class Live:
                 if self._end:
                     raise self._end
                 self._changed.wait(0.2)  # in steps, so that Ctrl-C gets through on Windows too
-            frame, self._newest = self._newest, None
+            frame = self._newest
+            self._newest = None
         height, width = frame.pixels.shape[:2]
         if self._size and (scale := min(self._size[0] / width, self._size[1] / height)) < 1:
-            return frame._replace(
-                pixels=resize(frame.pixels, (max(1, round(width * scale)), max(1, round(height * scale))))
-            )
+            return frame._replace(pixels=rescale(frame.pixels, scale))
         return frame

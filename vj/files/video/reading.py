@@ -41,7 +41,8 @@ class VideoLayout(NamedTuple):
 
 
 def _layout(frame: av.VideoFrame, size: tuple[int, int], pixel_aspect: Fraction) -> VideoLayout:
-    orientation, matrix = 1, None
+    orientation = 1
+    matrix = None
     if side_data := frame.side_data.get("DISPLAYMATRIX"):
         matrix = tuple(np.frombuffer(bytes(side_data), np.int32).tolist())
         corner = np.array(matrix, float)[[0, 1, 3, 4]]
@@ -68,14 +69,16 @@ class Video:
     """
 
     def __init__(self, name: PathLike, live: bool = False) -> None:
-        self.name, self._live = str(name), live
+        self.name = str(name)
+        self._live = live
         self._closing = contextlib.ExitStack()
         self._container = self._closing.enter_context(open_stream(self.name) if live else open_file(name))
         stream = picture_stream(self._container)
         if stream is None or stream.cctx is None:
             self._container.close()
             raise Error(f"{name}: it holds no video that can be decoded")
-        self._stream, self._decoder = stream, _decoder(stream)
+        self._stream = stream
+        self._decoder = _decoder(stream)
         # What the container tells players to cut off: the top, bottom, left and right.
         self._crop = np.frombuffer(stream.cctx.coded_side_data.get("frame_cropping", bytes(16)), "<u4").tolist()
         rates = (fraction(rate) for rate in (stream.guessed_rate, stream.average_rate))

@@ -23,7 +23,8 @@ class _Recorder:
     """All that touches the encoder runs on one thread, where Ctrl-C cannot break into it."""
 
     def __init__(self, encoder: Encoder) -> None:
-        self._encoder, self._thread = encoder, ThreadPoolExecutor(1, thread_name_prefix="vj-encode")
+        self._encoder = encoder
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="vj-encode")
         self._waiting: collections.deque[Future[None]] = collections.deque()
         self.has_frames = False
 

@@ -39,7 +39,8 @@ class _Track:
     """One sound track. Its packets are copied if the container can hold them, and else encoded anew."""
 
     def __init__(self, source: Any, output: OutputContainer, codecs: SoundCodecs, origin: float) -> None:
-        self._source, self._output = source, output
+        self._source = source
+        self._output = output
         self._time_base = fraction(source.time_base)
         self._clock = Clock(self._time_base, origin)
         self._copied = _can_copy(source, output.format.name, codecs)
@@ -80,16 +81,15 @@ class _Track:
             # A broadcast may change from stereo to surround sound at any moment.
             if (setup := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._resampled_from:
                 self._encode(None)
-                self._resampler, self._resampled_from = self._new_resampler(frame.sample_rate), setup
+                self._resampler = self._new_resampler(frame.sample_rate)
+                self._resampled_from = setup
             self._encode(frame)
 
     def _new_resampler(self, rate: int) -> av.AudioResampler:
         """It fills a late start and any gap with silence, so that the sound stays with the picture."""
         options = {"async": "1", "first_pts": str(math.ceil(self._encoded * rate)), "min_hard_comp": "0.02"}
-        codec, frame_size = (
-            self._stream.cctx,
-            1024,
-        )  # without a size, it would let sound of the right format pass as it is
+        codec = self._stream.cctx
+        frame_size = 1024  # without a size, it would let sound of the right format pass as it is
         return av.AudioResampler(codec.format, codec.layout, _ENCODED_RATE, frame_size, options)
 
     def _encode(self, frame: av.AudioFrame | None) -> None:

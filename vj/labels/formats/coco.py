@@ -23,7 +23,7 @@ def read_coco(path: Path) -> Iterator[Annotation]:
         content = json.loads("".join(read_lines(path)))
         if not isinstance(content, dict):
             raise ValueError("this is not COCO's JSON, which has images and annotations")
-        classes = {str(each["id"]): str(each["name"]) for each in content.get("categories", [])}
+        classes = {str(item["id"]): str(item["name"]) for item in content.get("categories", [])}
         # Label Studio draws on the upright picture, but writes the size of the stored one.
         upright = "Label Studio" in str(content.get("info"))
         listed, annotations = list(content["images"]), list(content["annotations"])
@@ -36,19 +36,20 @@ def read_coco(path: Path) -> Iterator[Annotation]:
             annotation = Annotation(path, place, str(image["file_name"]), size=(width, height), upright=upright)
             images[str(image["id"])] = annotation
     yield from images.values()
-    for number, each in enumerate(annotations, 1):
+    for number, item in enumerate(annotations, 1):
         with errors_at(path, place := f"annotation {number}"):
-            if str(each["image_id"]) not in images:
-                raise ValueError(f"there is no image with the id {each['image_id']}")
-            sides = each.get("bbox") or around([decimal("a point", at) for part in each["segmentation"] for at in part])
+            if str(item["image_id"]) not in images:
+                raise ValueError(f"there is no image with the id {item['image_id']}")
+            sides = item.get("bbox") or around([decimal("a point", at) for part in item["segmentation"] for at in part])
             if len(sides) < 4:
                 raise ValueError("bbox must be four numbers")
-            box, label = pixel_box(*(decimal("bbox", side) for side in sides[:4])), str(each.get("category_id", ""))
-            ignored = any(each.get(flag) in (1, "1") for flag in ("iscrowd", "ignore"))
-            attributes = each["attributes"] if isinstance(each.get("attributes"), dict) else {}  # CVAT's
+            box = pixel_box(*(decimal("bbox", side) for side in sides[:4]))
+            label = str(item.get("category_id", ""))
+            ignored = any(item.get(flag) in (1, "1") for flag in ("iscrowd", "ignore"))
+            attributes = item["attributes"] if isinstance(item.get("attributes"), dict) else {}  # CVAT's
             box = _around_rotated(box, decimal("rotation", attributes.get("rotation") or 0))
-            track = str(each.get("track_id", attributes.get("track_id", "")))
-        image = images[str(each["image_id"])]
+            track = str(item.get("track_id", attributes.get("track_id", "")))
+        image = images[str(item["image_id"])]
         yield image._replace(place=place, box=box, label=classes.get(label, label), ignored=ignored, track=track)
 
 
@@ -56,7 +57,8 @@ def _around_rotated(box: Box, degrees: float) -> Box:
     """The upright box around one that is turned about its centre."""
     if not degrees:
         return box
-    (x, y, width, height), angle = box, math.radians(degrees)
+    x, y, width, height = box
+    angle = math.radians(degrees)
     cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
     across, down = width * cos + height * sin, width * sin + height * cos
     return x + (width - across) / 2, y + (height - down) / 2, across, down

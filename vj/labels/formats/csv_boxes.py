@@ -1,12 +1,12 @@
 """Boxes in a CSV table."""
 
-import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from vj.errors import Error
-from vj.files.text import DELIMITERS, csv_rows, decimal, read_lines
+from vj.files.csv_tables import csv_rows, find_delimiter, split_line
+from vj.files.text import decimal, read_lines
 from vj.labels.annotations import Annotation, Box, errors_at, pixel_box
 
 _SPELLINGS = {
@@ -23,6 +23,7 @@ _SPELLINGS = {
     "frame": "frame framenumber frameno frameindex frameidx frameid",
     "track": "trackid track id",
 }
+_LATEST_HEADER = 50  # lines
 _SIDES = {"x", "y", "width", "height", "right", "bottom"}
 _FLAGS = {"": False} | dict.fromkeys(["0", "false", "no", "n", "f"], False)
 _FLAGS |= dict.fromkeys(["1", "true", "yes", "y", "t", "x"], True)
@@ -34,20 +35,25 @@ def _columns(cells: list[str]) -> dict[str, list[int]]:
     columns = {}
     for key, spellings in _SPELLINGS.items():
         if name := next((spelling for spelling in spellings.split() if spelling in names), None):
-            columns[key] = [index for index, each in enumerate(names) if each == name]
+            columns[key] = [index for index, heading in enumerate(names) if heading == name]
     # Beside corners, width and height are those of the image.
     if {"right", "bottom"} <= columns.keys():
         return {f"image {key}" if key in ("width", "height") else key: at for key, at in columns.items()}
     return {key: at for key, at in columns.items() if key not in ("right", "bottom")}
 
 
+def _is_header(cells: list[str]) -> bool:
+    """Whether the row names an image and the four numbers of a box."""
+    return len(_columns(cells).keys() & {"image", *_SIDES}) == 5
+
+
 def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
-    """The first line to name an image and a box: its index, its delimiter and its cells."""
-    for start, line in enumerate(lines[:50]):
-        for delimiter in DELIMITERS:
-            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
-            if len(_columns(cells).keys() & {"image", *_SIDES}) == 5:
-                return start, delimiter, [cell.strip() for cell in cells]
+    """The index of the header's line, the delimiter, and the headings."""
+    first_lines = lines[:_LATEST_HEADER]
+    delimiter = find_delimiter(first_lines, is_header=_is_header)
+    for index, line in enumerate(first_lines):
+        if _is_header(cells := split_line(line, delimiter)):
+            return index, delimiter, cells
     return None
 
 
@@ -84,7 +90,7 @@ def _image_size(row: dict[str, str], box: Box | None) -> tuple[float, float] | N
 
 
 def read_table(path: Path, scored: bool = False) -> Iterator[Annotation]:
-    """With `scored`, the table holds detections, and each mark's details are its score."""
+    """With `scored`, the table holds detections, and each annotation's details are its score."""
     lines = read_lines(path)
     if not (found := _header(lines)):
         raise Error(f"{path}: found no header with the columns image, x, y, width, height (or xmin, ymin, xmax, ymax)")
@@ -103,7 +109,8 @@ def read_table(path: Path, scored: bool = False) -> Iterator[Annotation]:
                     f"{len(cells)} cells under {len(header)} headings; quote cells that hold {delimiter!r}"
                 )
             row = {key: cells[at] if at < len(cells) else "" for key, (at, *_) in columns.items()}
-            box, flag = _box(row), re.sub(r"[.,]0*$", "", row.get("ignore", "").lower())
+            box = _box(row)
+            flag = re.sub(r"[.,]0*$", "", row.get("ignore", "").lower())  # a spreadsheet may write 1.0
             size = _image_size(row, box)
             if flag not in _FLAGS:
                 raise ValueError(f"ignore is {row['ignore']!r}, not 0 or 1")

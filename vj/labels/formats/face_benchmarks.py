@@ -21,9 +21,11 @@ def _numbers(words: list[str], fewest: int) -> list[float]:
 
 def _counted(path: Path, fewest: int) -> Iterator[tuple[Annotation, list[float]]]:
     """Each image's name is followed by a count, and a line of numbers for each face."""
-    lines, at = list(filled_lines(path)), 0
+    lines = list(filled_lines(path))
+    at = 0
     while at < len(lines):
-        (number, name), count = lines[at], lines[at + 1][1] if at + 1 < len(lines) else ""
+        number, name = lines[at]
+        count = lines[at + 1][1] if at + 1 < len(lines) else ""
         if not count.isdecimal() or len(count) > 9 or at + 2 + int(count) > len(lines):
             raise Error(f"{path}, line {number}: a name must be followed by a count, and that many lines")
         yield Annotation(path, f"line {number}", name), []

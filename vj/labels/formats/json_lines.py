@@ -14,7 +14,7 @@ def read_json_lines(path: Path) -> Iterator[Annotation]:
             record = json.loads(line)
             image = Annotation(path, place, str(record["image"]), frame=str(record.get("frame", "")))
             annotations = [image]
-            for each in record["detections"]:
-                box = pixel_box(*(decimal(side, each[side]) for side in ("x", "y", "width", "height")))
-                annotations.append(image._replace(box=box, track=str(each.get("id", ""))))
+            for item in record["detections"]:
+                box = pixel_box(*(decimal(side, item[side]) for side in ("x", "y", "width", "height")))
+                annotations.append(image._replace(box=box, track=str(item.get("id", ""))))
         yield from annotations

@@ -26,17 +26,18 @@ def read_voc(path: Path) -> Iterator[Annotation]:
         width, height = (
             decimal(side, (root.findtext(f"size/{side}") or "").strip() or 0) for side in ("width", "height")
         )
-    yield (image := Annotation(path, "", path.stem, size=(width, height)))
-    for number, each in enumerate(root.findall("object"), 1):
+    image = Annotation(path, "", path.stem, size=(width, height))
+    yield image
+    for number, element in enumerate(root.findall("object"), 1):
         with errors_at(path, place := f"object {number}"):
-            if each.find("bndbox") is not None:
-                texts = [(tag, each.findtext(f"bndbox/{tag}", "")) for tag in ("xmin", "ymin", "xmax", "ymax")]
+            if element.find("bndbox") is not None:
+                texts = [(tag, element.findtext(f"bndbox/{tag}", "")) for tag in ("xmin", "ymin", "xmax", "ymax")]
             else:
                 texts = [
-                    (at.tag, at.text or "") for at in each.iterfind("polygon//*") if re.fullmatch(r"[xy]\d*", at.tag)
+                    (at.tag, at.text or "") for at in element.iterfind("polygon//*") if re.fullmatch(r"[xy]\d*", at.tag)
                 ]
             if len(texts) < 4:
                 raise ValueError("it has neither <bndbox> nor <polygon>")
             box = pixel_box(*around([decimal(*text) for text in texts]))
-        ignored = each.findtext("difficult", "").strip().lower() in ("1", "true")
-        yield image._replace(place=place, box=box, label=each.findtext("name", "").strip(), ignored=ignored)
+        ignored = element.findtext("difficult", "").strip().lower() in ("1", "true")
+        yield image._replace(place=place, box=box, label=element.findtext("name", "").strip(), ignored=ignored)

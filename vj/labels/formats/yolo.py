@@ -68,9 +68,8 @@ def read_yolo(paths: list[Path]) -> Iterator[Annotation]:
                 index, *values = (decimal("a value", word) for word in line.split())
                 if len(values) < 4 or not index.is_integer():
                     raise ValueError("a line must be a class's number, and a box or a polygon")
-                if (
-                    len(values) <= 5 or classes.keypoints or _has_keypoints(values)
-                ):  # a fifth is a confidence, or a track's id
+                is_box = len(values) <= 5  # a fifth number is a confidence, or a track's id
+                if is_box or classes.keypoints or _has_keypoints(values):
                     x, y, width, height = values[:4]
                     box = x - width / 2, y - height / 2, width, height
                 else:

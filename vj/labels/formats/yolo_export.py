@@ -23,7 +23,7 @@ from vj.files.inputs import Input
 from vj.files.output_names import check_folder, distinct
 from vj.files.overwrite_checks import protect_inputs, protect_pictures
 from vj.files.paths import files_in, suffix_of
-from vj.labels.input_matching import frame_name
+from vj.labels.annotations import frame_name
 from vj.runtime.atomic_writes import check_writable, replacing, write_bytes
 
 _SETTINGS = "data.yaml"
@@ -64,7 +64,9 @@ class YoloFolder:
 
     def __init__(self, folder: str, inputs: list[Input], class_name: str, overwrite: bool) -> None:
         check_folder(folder)
-        self._root, self._class_name, self._inputs = Path(folder), class_name, inputs
+        self._root = Path(folder)
+        self._class_name = class_name
+        self._inputs = inputs
         self._names = dict(zip(inputs, _label_names(inputs), strict=True))
         self._listed: dict[Path, None] = {}
         self._pages: Iterator[Page[Copy]] = iter(())  # those still to save, of the file in hand

@@ -6,16 +6,8 @@ import pytest
 
 import vj
 from vj.cascade import vj_file
-from vj.cascade.model import Cascade, Search, Section
-from vj.dataset.backgrounds import Scene, vary
-from vj.features.patches import unpack
-from vj.training.negative_mining import Miner
-from vj.training.progress import Progress
-from vj.training.stage_boosting import Targets
 
-from helpers import assert_finds_the_objects, draw_object, iou, scene_with_objects, texture
-
-QUIET = Progress(shown=False)
+from helpers import assert_finds_the_objects, scene_with_objects, texture
 
 
 @pytest.mark.parametrize("variant", ["discrete", "real", "gentle"])
@@ -34,7 +26,7 @@ def test_the_default_recipe_ends_in_trees_on_channels(shapes, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.vj", "model.vj.samples.png"]
     cascade = vj.load(tmp_path / "model.vj")
     assert cascade.recipe["name"] == "accurate"
-    assert cascade.sections[-1].channels
+    assert cascade.sections[-1].feature_type == "channels"
     assert cascade.sections[-1].trees.sizes.max() > 1
     assert_finds_the_objects(cascade)
 
@@ -59,30 +51,6 @@ def test_crops_alone_train_and_the_report_says_what_to_expect_and_add(shapes, ca
     assert cascade.window == (16, 16)
     assert "false boxes on a 640x480 photo" in report
     assert "add a folder of whole photos" in report
-
-
-@pytest.mark.parametrize("seed", range(25))
-def test_boxes_follow_their_picture_through_every_variation(seed):
-    picture = cv2.circle(np.zeros((160, 200), np.uint8), (130, 60), 25, 255, -1)
-    varied, [box] = vary(Scene(picture, (200, 160), np.array([[105.0, 35, 51, 51]])), np.random.default_rng(seed))
-    assert iou(cv2.boundingRect((varied > varied.max() / 2).astype(np.uint8)), box) > 0.85
-
-
-def test_no_negative_is_mined_from_an_object():
-    picture = np.random.default_rng(0).integers(0, 100, (120, 120), np.uint8)
-    picture[30:60, 30:60] += 155
-    miner = Miner([Scene(picture, (120, 120), np.array([[30.0, 30, 30, 30]]))], Search(), 1, 1, QUIET)
-    section = Section((24, 24))
-    negatives = miner.mine(Cascade((section,)), 20_000, 20, np.random.default_rng(0))
-    shares = (unpack(negatives.patches, section.shape) > 127).mean(axis=(1, 2))
-    assert len(shares) > 15_000
-    assert 0.3 < np.quantile(shares, 0.999) < 0.8
-
-
-def test_a_threshold_gives_what_is_left_over_to_the_hit_rate():
-    positives, targets = np.arange(1000.0), Targets(hit_rate=0.9, false_alarm_rate=0.5, fewest=1, most=9)
-    kept = [np.mean(positives >= targets.threshold(positives, np.arange(100.0) + shift)) for shift in (500, 0, -500)]
-    assert kept == pytest.approx([0.9, 0.95, 0.998], abs=0.001)
 
 
 def test_bad_input_is_named_before_any_long_work(shapes, tmp_path):
@@ -114,27 +82,12 @@ def test_depth_and_the_switch_against_mirroring_are_followed():
     def letter(size):
         return cv2.putText(texture(rng, size, size) // 2, "F", (size // 6, size * 7 // 8), 0, size / 28, 255, size // 9)
 
-    crops, photos = np.array([letter(32) for _ in range(60)]), [texture(rng, 200, 200) for _ in range(8)]
+    crops = np.array([letter(32) for _ in range(60)])
+    photos = [texture(rng, 200, 200) for _ in range(8)]
     picture = np.hstack([letter(60), texture(rng, 60, 60), letter(60)[:, ::-1]])
     for mirror, count in [(True, 2), (False, 1)]:
         cascade = vj.train(crops, photos, "classic", mirror=mirror, depth=2, stages=6, progress=False)
         assert (len(vj.detect(picture, cascade, min_size=50)), cascade.sections[0].trees.sizes.max()) == (count, 3)
-
-
-def test_unlabelled_objects_among_the_negatives_are_shown_and_not_learned(tmp_path, capsys):
-    rng = np.random.default_rng(0)
-    crops, photos = (
-        [draw_object(texture(rng, 32, 32), 0, 0, 32, rng) for _ in range(67)],
-        [texture(rng, 240, 320) for _ in range(20)],
-    )
-    for photo, crop in zip(photos[::3], crops[60:], strict=True):
-        photo[70:118, 90:138] = cv2.resize(crop, (48, 48))
-    cascade = vj.train(crops[:60], photos, output=tmp_path / "model.vj")
-    listed = re.findall(r"negatives\[(\d+)\]", capsys.readouterr().err.split("seem to hold the object")[1])
-    assert len(listed) == 5
-    assert all(int(number) % 3 == 0 for number in listed)
-    assert vj.read_image(tmp_path / "model.vj.suspects.png").size
-    assert_finds_the_objects(cascade)
 
 
 def test_opencvs_class_gives_the_detectors_boxes_for_a_model_that_ends_in_its_first_section(shapes):

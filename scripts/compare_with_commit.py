@@ -1,0 +1,102 @@
+"""Compare the checkout's boxes, scores and speed with those of an earlier commit, on the same photos.
+
+It runs the models that the commit bundles and the 29 public OpenCV cascades, through `Detector` and
+`CascadeClassifier`. Each side has a process of its own, and the two take turns, so that a change in the machine's pace
+falls on both alike. The exit status is 1 if any result differs.
+"""
+
+import multiprocessing
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import public_sets
+
+PHOTOS = 40
+TURNS = 7
+
+_models = {}  # of a worker process, by path
+
+
+def _detect(model: Path, images: list[np.ndarray], threads: int) -> tuple[list[np.ndarray], float]:
+    """Runs in a worker: every array of every result, and the seconds that `Detector` took."""
+    import vj
+
+    cascade = _models[model] = _models.get(model) or vj.load(model)
+    detector = vj.Detector(cascade, threshold=0, threads=threads)
+    started = time.perf_counter()
+    results = [detector.detect(image) for image in images]
+    seconds = time.perf_counter() - started
+    return [array for result in results for array in (result.boxes, result.scores)], seconds
+
+
+def _detect_as_opencv(model: Path, images: list[np.ndarray]) -> list[np.ndarray]:
+    import vj
+
+    classifier = vj.CascadeClassifier(model)
+    return [np.array(array) for image in images for array in classifier.detectMultiScale3(image, 1.1, 1)]
+
+
+def _import_from(folder: str) -> None:
+    sys.path.insert(0, folder)
+    import vj
+
+    assert Path(vj.__file__).is_relative_to(folder)
+
+
+def _worker(folder: Path) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _import_from, (str(folder),))
+
+
+def _time_ratio(sides: list[ProcessPoolExecutor], model: Path, images: list[np.ndarray], threads: int) -> float:
+    """The checkout's time over the commit's: the median of the turns."""
+    seconds = [[side.submit(_detect, model, images, threads).result()[1] for side in sides] for _ in range(TURNS)]
+    return float(np.median([new / old for old, new in seconds]))
+
+
+def _compare(sides: list[ProcessPoolExecutor], model: Path, photos: list[np.ndarray]) -> tuple[bool, list[float]]:
+    old, new = (
+        side.submit(_detect, model, photos, 1).result()[0] + side.submit(_detect_as_opencv, model, photos[:8]).result()
+        for side in sides
+    )
+    same = all(np.array_equal(a, b) for a, b in zip(old, new, strict=True))
+    timed = photos if model.suffix == ".vj" else photos[:4]
+    crops = [photo[40:104, 40:104] for photo in photos]
+    ratios = [_time_ratio(sides, model, *case) for case in [(timed, 1), (timed, 2), (crops, 1)]]
+    boxes = sum(len(scores) for scores in old[1 : 2 * len(photos) : 2])
+    cells = "  ".join(f"{ratio:11.2f}" for ratio in ratios)
+    print(f"{model.stem[:44]:44}  {boxes:6}  {'same' if same else 'DIFFERENT':9}  {cells}", flush=True)
+    return same, ratios
+
+
+def main() -> int:
+    parser = public_sets.parser(__doc__)
+    parser.add_argument("commit")
+    options = parser.parse_args()
+    paths = sorted((options.data / "fddb/originalPics").rglob("*.jpg"))
+    photos = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths[:: len(paths) // PHOTOS][:PHOTOS]]
+    cascades = sorted((options.data / "opencv").glob("*/*cascade*.xml"))
+    assert len(cascades) == 29
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder, "commit.tar")
+        subprocess.run(["git", "archive", "-o", archive, options.commit, "vj"], cwd=public_sets.ROOT, check=True)
+        with tarfile.open(archive) as tar:
+            tar.extractall(folder, filter="data")
+        models = [*sorted(Path(folder, "vj/models").glob("*.vj")), *cascades]
+        print(f"{'time: the checkout over the commit':44}   boxes  results     one thread  two threads        64x64")
+        with _worker(Path(folder)) as old, _worker(public_sets.ROOT) as new:
+            same, ratios = zip(*(_compare([old, new], model, photos) for model in models), strict=True)
+    means = "  ".join(f"{mean:11.2f}" for mean in np.exp(np.log(ratios).mean(axis=0)))
+    print(f"{'geometric mean':63}  {means}\n{sum(same)} of {len(same)} models give the same results")
+    return int(not all(same))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,79 @@
+"""The model holds every constant that decides its results."""
+
+from dataclasses import fields, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from skimage import data
+
+import vj
+from vj.cascade.model import SizePrior, Suppression
+from vj.cascade.sections import RegressionRanges
+from vj.features.gradient_channels import ChannelScales
+
+from helpers import draw_object
+
+# Never write this file anew: it stands for those that users have.
+FORMAT_1 = Path(__file__).parent / "format-1.vj"
+
+
+def objects_on_a_wall():
+    picture = data.camera()
+    rng = np.random.default_rng(0)
+    for place in [(20, 30, 30), (60, 35, 34), (300, 20, 55), (330, 300, 150)]:
+        draw_object(picture, *place, rng)
+    return picture
+
+
+def test_a_stored_model_of_format_1_opens_whole():
+    cascade = vj.load(FORMAT_1)
+    assert [(section.feature_type, section.role) for section in cascade.sections] == [
+        ("haar", "classifier"),
+        ("channels", "classifier"),
+        ("channels", "box regressor"),
+        ("channels", "classifier"),
+    ]
+    assert (cascade.recipe["name"], cascade.figures["detection_rate"]) == ("accurate", 1)
+
+
+def test_format_1_gives_the_boxes_and_scores_of_the_first_release():
+    """The figures are what release 0.1.0 gives. They change if any default that format 1 relies on does."""
+    found = vj.detect(objects_on_a_wall(), FORMAT_1, threshold=0, angles=[20])
+    assert found.boxes.tolist() == [[20, 29, 32, 32], [298, 17, 61, 60], [315, 287, 177, 177]]
+    assert found.scores == pytest.approx([0.712376288, 0.662734358, 0.335390453], rel=1e-6)
+
+
+def variants(cascade):
+    """The cascade with each of its constants changed in turn, by name."""
+    prior = cascade.scoring.size_prior
+    for field in fields(Suppression):
+        value = 1.5 if field.name == "covered_share" else 0.95
+        changed = replace(cascade.suppression, **{field.name: value})
+        yield field.name, replace(cascade, suppression=changed)
+    for field in fields(SizePrior):
+        changed = replace(prior, **{field.name: getattr(prior, field.name) / 9})
+        yield field.name, replace(cascade, scoring=replace(cascade.scoring, size_prior=changed))
+    for group, defaults in [("channel_scales", ChannelScales()), ("regression_ranges", RegressionRanges())]:
+        for name, value in defaults._asdict().items():
+            changed = {group: defaults._replace(**{name: value / 2})}
+            yield name, replace(cascade, sections=tuple(replace(section, **changed) for section in cascade.sections))
+
+
+def test_each_constant_is_read_from_the_model_and_is_never_lost_in_saving(tmp_path, grey):
+    crowd = np.hstack([cv2.resize(grey[:256, 130:320], None, fx=zoom, fy=zoom)[:90] for zoom in (0.4, 0.4, 0.45, 0.5)])
+    crowd = np.hstack([crowd, np.rot90(crowd[:, :90])])
+
+    def scores(cascade):
+        return vj.detect(crowd, cascade, threshold=0, angles=[90]).scores.tolist()
+
+    cascade = vj.load("face")
+    usual = scores(cascade)
+    changed = dict(variants(cascade))
+    assert len(changed) == 16
+    for name, variant in changed.items():
+        assert scores(variant) != usual, name
+        with pytest.raises(vj.Error, match="no place for"):
+            variant.save(tmp_path / "model.vj")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,56 @@
+"""Sending the rows of a table down trees."""
+
+import numpy as np
+
+from vj.boosting.trees import Trees
+from vj.runtime.jit import kernel, subkernel
+
+_ROWS_AT_ONCE = 512  # they go down all trees together, and stay in the cache
+
+
+@subkernel
+def find_leaves(
+    table: np.ndarray, pitch: int, column_starts: np.ndarray, trees: Trees, root: int, first_row: int, sides: np.ndarray
+) -> None:
+    """Fill `sides` with the side at which each row from `first_row` on leaves the tree at `root`.
+
+    Feature f of row i is `table[column_starts[f] + i * pitch]`, and a value that equals a threshold goes left.
+    All rows go down one level at a time and without branches, so that many cache misses are under way at once.
+    """
+    children = trees.children.reshape(-1)
+    start = column_starts[trees.features[root]] + first_row * pitch
+    threshold = trees.thresholds[root]
+    for index in range(len(sides)):
+        sides[index] = 2 * root + (table[np.uintp(start + index * pitch)] > threshold)
+    any_inside = children[2 * root] != 0 or children[2 * root + 1] != 0
+    while any_inside:
+        any_inside = False
+        for index in range(len(sides)):
+            # A row that is at a leaf moves 0 nodes ahead, and takes the same side again.
+            node = np.uint32(sides[index] // 2 + children[np.uint32(sides[index])])
+            value = table[np.uintp(column_starts[np.uintp(trees.features[node])] + (first_row + index) * pitch)]
+            side = np.uint32(2 * node + (value > trees.thresholds[node]))
+            sides[index] = side
+            any_inside |= children[side] != 0
+
+
+@kernel
+def _predict(
+    table: np.ndarray, columns: np.ndarray, trees: Trees, roots: np.ndarray, sums: np.ndarray, scratch: np.ndarray
+) -> None:
+    leaves = trees.leaves.reshape(-1)
+    outputs = trees.votes.shape[1]
+    for first_row in range(0, len(table), len(scratch)):
+        sides = scratch[: len(table) - first_row]
+        cells = sums[first_row:].reshape(-1)
+        for root in roots:
+            find_leaves(table.reshape(-1), table.shape[1], columns, trees, root, first_row, sides)
+            for output in range(outputs):
+                for index in range(len(sides)):
+                    row = np.uint32(leaves[np.uint32(sides[index])])
+                    cells[np.uintp(index * outputs + output)] += trees.votes[row, output]
+
+
+def add_predictions(table: np.ndarray, trees: Trees, roots: np.ndarray, sums: np.ndarray) -> None:
+    """Add to `sums`, (rows, classes - 1), the votes of the trees at `roots` for each row of `table`."""
+    _predict(table, np.arange(table.shape[1]), trees, roots, sums, np.empty(_ROWS_AT_ONCE, np.int32))

@@ -1,0 +1,45 @@
+"""`vj.Cascade` and `vj.load`: a model together with the means to save and load it."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from vj.cascade.model import Model
+from vj.cascade.sections import Role
+from vj.cascade.storage import DEFAULT_MODEL, read_model, write_model
+from vj.files.paths import PathLike
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cascade(Model):
+    """A detector's model, from `vj.train` or `vj.load`.
+
+    `recipe` and `figures` record how it was trained, and how it did on the validation set.
+    """
+
+    name: str = "cascade"  # in reports and label files: that of the file that it was loaded from
+
+    def by_stage(self) -> "Iterator[Cascade]":
+        """The cascade as far as its first stage, its second, and so on. Box regression does not count as a stage."""
+        for index, section in enumerate(self.sections):
+            if section.role == Role.CLASSIFIER:
+                for count in range(1, len(section.stage_sizes) + 1):
+                    yield replace(self, sections=(*self.sections[:index], section.first_stages(count)))
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as `.vj`, or as `.xml` for OpenCV. It replaces only a model, and only when complete."""
+        write_model(self, path)
+
+    def __repr__(self) -> str:
+        stages = sum(len(section.stage_sizes) for section in self.sections)
+        trees = sum(len(section.trees.sizes) for section in self.sections)
+        return f"<Cascade: {self.window[0]}x{self.window[1]} window, {stages} stages, {trees} weak classifiers>"
+
+
+def load(model: PathLike = DEFAULT_MODEL) -> Cascade:
+    """A bundled model by its name, a `.vj` file, or an XML file of OpenCV's. Its stock files need no folder.
+
+    >>> load("face-classic").window
+    (24, 24)
+    """
+    return Cascade(**vars(read_model(model)), name=os.path.basename(model))

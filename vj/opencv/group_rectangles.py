@@ -1,0 +1,47 @@
+"""`cv2.groupRectangles`."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vj.detection.neighbour_grouping import EPS, group_neighbours
+from vj.detection.non_maximum_suppression import MergedBoxes
+from vj.errors import Error, number, whole_number
+
+ArrayOrEmpty = np.ndarray | tuple[()]
+
+
+def array_or_empty(array: np.ndarray) -> ArrayOrEmpty:
+    """In OpenCV, an empty tuple stands for no results."""
+    return array if len(array) else ()
+
+
+def group_as_opencv(boxes: np.ndarray, weights: np.ndarray, least: int, eps: float = EPS) -> MergedBoxes:
+    """With a threshold of 0 or less, OpenCV returns every box as it is."""
+    if least <= 0:
+        return MergedBoxes(boxes, np.ones(len(boxes), np.int32), weights)
+    return group_neighbours(boxes, weights, least, eps)
+
+
+def _checked_boxes(rectangles: ArrayLike) -> np.ndarray:
+    problem = "rectList must be a list of boxes, each four numbers: x, y, width, height"
+    try:
+        boxes = np.array(rectangles, np.float64)
+    except (TypeError, ValueError) as error:
+        raise Error(problem) from error
+    if (boxes.size and boxes.shape[-1:] != (4,)) or not (np.abs(boxes) < 2**30).all():
+        raise Error(problem)
+    return np.ascontiguousarray(np.rint(boxes.reshape(-1, 4)), np.int32)
+
+
+def groupRectangles(rectList: ArrayLike, groupThreshold: int, eps: float = EPS) -> tuple[ArrayOrEmpty, ArrayOrEmpty]:
+    """Merge similar boxes as OpenCV does: the mean and the size of each set of more than `groupThreshold`.
+
+    >>> groupRectangles([[10, 10, 40, 40], [12, 10, 40, 40], [90, 90, 40, 40]], 1)
+    (array([[11, 10, 40, 40]], dtype=int32), array([2], dtype=int32))
+    """
+    boxes = _checked_boxes(rectList)
+    least = whole_number("groupThreshold", groupThreshold, -(2**31), 2**31)
+    merged = group_as_opencv(boxes, np.zeros(len(boxes)), least, number("eps", eps, 0, math.inf))
+    return array_or_empty(merged.boxes), array_or_empty(merged.counts)

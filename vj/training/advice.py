@@ -1,0 +1,47 @@
+"""What training shows and tells the user about the dataset and the finished model."""
+
+from pathlib import Path
+
+import numpy as np
+
+from vj.dataset.loading import Dataset
+from vj.dataset.positives import Positives
+from vj.files.images.writing import write_image
+from vj.rendering.thumbnails import contact_sheet
+from vj.training.section_trainer import NEGATIVES_RAN_OUT
+
+_MANY_FALSE_BOXES = 0.5  # on a photo
+_FEW_POSITIVES = 200
+_MOST_ON_THE_SHEET = 99
+
+
+def save_sample_sheet(path: Path, positives: Positives, mean: np.ndarray) -> None:
+    objects = positives.objects_only()
+    shown = objects[np.linspace(0, len(objects) - 1, min(len(objects), _MOST_ON_THE_SHEET)).astype(int)]
+    write_image(path, contact_sheet([mean, *shown], ["mean"], side=64))
+
+
+def _roughly(false_boxes: float) -> str:
+    if false_boxes < 0.01:
+        return "under 0.1"
+    return f"about {false_boxes:.2g}" if false_boxes < 10 else f"{false_boxes:.0f}"
+
+
+def final_advice(figures: dict[str, float], dataset: Dataset, stop_reason: str) -> list[str]:
+    training, validation = dataset
+    false_boxes = figures["false_boxes_per_photo"]
+    lines = [
+        f"It finds {figures['detection_rate']:.0%} of the {len(validation.positives.canvases):,} validation positives,"
+        f" with {_roughly(false_boxes)} false boxes on a 640x480 photo."
+        f" At threshold 0: {figures['detection_rate_at_0']:.0%}, with {figures['false_boxes_per_photo_at_0']:.1f}."
+    ]
+    if not validation.photos:
+        lines.append("No photo was left for validation, so false boxes were counted on a few everyday sample photos.")
+    if not validation.photos or false_boxes > _MANY_FALSE_BOXES or stop_reason == NEGATIVES_RAN_OUT:
+        lines.append(
+            "For fewer false boxes, add a folder of whole photos without the object to the negatives"
+            " (--negatives CROPS PHOTOS): a few hundred, of places like those that the detector will see."
+        )
+    if len(training.positives.canvases) < _FEW_POSITIVES:
+        lines.append("With so few positives these figures are rough. A few hundred give a better detector.")
+    return lines

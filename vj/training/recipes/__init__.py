@@ -1,0 +1,1 @@
+"""The recipes: which sections a cascade has, and how each is trained."""

@@ -1,0 +1,46 @@
+"""What a recipe consists of."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vj.boosting.booster import BoostingOptions
+from vj.cascade.model import Search
+from vj.cascade.sections import Section
+from vj.dataset.loading import Dataset
+from vj.features.rectangles import Features
+from vj.training.augmentation.positives import Augmentation
+from vj.training.stage_threshold import StageTargets
+
+_FEWEST_SAMPLES = 3000
+
+
+class StagePlan(NamedTuple):
+    targets: StageTargets
+    boosting: BoostingOptions
+
+
+class SectionPlan(NamedTuple):
+    section: Section  # without stages
+    stages: Sequence[StagePlan]
+    draw_pool: Callable[[np.random.Generator], Features]  # each stage chooses from a pool of its own
+    augmentation: Augmentation
+    samples: int  # of each class, for each stage
+    final_pass_rate: float  # the share of background windows at which the section is complete
+    most_passes: float  # over the scenes, in search of one stage's negatives
+
+
+class Recipe(NamedTuple):
+    search: Search
+    sections: list[SectionPlan]
+
+
+def sample_count(dataset: Dataset, most: int, views_of_each: int = 12) -> int:
+    """The samples of each class for a stage. Past a few dozen views of each object, more teach nothing new."""
+    return int(np.clip(views_of_each * len(dataset.training.positives.canvases), _FEWEST_SAMPLES, most))
+
+
+def ramp(first: float, last: float, progress: float) -> float:
+    """From `first` to `last` as `progress` goes from 0 to 1, and `last` after that."""
+    return first + (last - first) * min(progress, 1)
