@@ -8,12 +8,15 @@ from sklearn import datasets, ensemble, linear_model
 from threadpoolctl import threadpool_limits
 
 import vj
+from vj.boosting.binning import GRID_BINS, bin_on_grid, empty_binned, fit_grid
 from vj.cascade.sections import Section
 from vj.files.images.pixels import resize
 from vj.files.images.reading import to_grey
 from vj.reports.model_pictures import draw_feature
 from vj.reports.pages import legend
 from vj.reports.study_report import draw_errors, draw_margins, mean_and_deviation
+from vj.runtime.vectors import LANES
+from vj.tabular.quantile_binning import fit_quantile_bins
 from vj.tabular.study import run_study, stratified_split
 from vj.tabular.table_files import read_number_table
 
@@ -171,11 +174,41 @@ def speed(path: Path) -> None:
     publish("boosting speed", ["one thread", "", "`fit`", "`predict`", "test accuracy"], rows)
 
 
+def binners() -> None:
+    """Why there are two: the time to bin many values, and the accuracy on columns with long tails."""
+
+    def on_a_grid(blocks: np.ndarray, sample: np.ndarray) -> np.ndarray:
+        rows = len(blocks) * LANES
+        binned = empty_binned(rows, blocks.shape[1])
+        bin_on_grid(blocks, fit_grid(sample), binned, slice(0, rows))
+        return binned
+
+    def at_quantiles(table: np.ndarray) -> np.ndarray:
+        bins, columns = fit_quantile_bins(table, GRID_BINS, has_missing=False)
+        return bins.bin_rows(columns, np.arange(len(table)))
+
+    def binning_calls(table: np.ndarray) -> list[functools.partial]:
+        """Each binner gets the values in the layout that it reads."""
+        blocks = np.ascontiguousarray(table.reshape(-1, LANES, table.shape[1]).swapaxes(1, 2), np.float32)
+        return [functools.partial(on_a_grid, blocks, table[:1024]), functools.partial(at_quantiles, table)]
+
+    times = race(*binning_calls(np.random.default_rng(0).normal(size=(65_536, 512))), seconds=5)
+    table, labels = datasets.make_classification(16_000, 20, n_informative=10, random_state=0)
+    rows = []
+    names = "even, `boosting/binning.py`", "quantiles, `tabular/quantile_binning.py`"
+    for name, seconds, bin_table in zip(names, times, binning_calls(np.exp(3 * table)), strict=True):
+        bins = np.hstack(bin_table())[:, :20]
+        accuracy = vj.AdaBoost(100).fit(bins[:12_000], labels[:12_000]).score(bins[12_000:], labels[12_000:])
+        rows.append([name, f"{duration(seconds)} ({seconds / times[0]:.2g}x)", f"{accuracy:.1%}"])
+    publish("binners", ["bins", "time for 65,536 x 512 values", "test accuracy with long tails"], rows)
+
+
 def run(data: Path) -> None:
     toy()
     diabetes(data / "tables/diabetes_scale.txt")
     letters(data / "tables/letter-recognition.data")
     bias_and_variance()
     logistic()
+    binners()
     faces(data)
     speed(data / "tables/diabetes_scale.txt")

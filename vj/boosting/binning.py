@@ -1,7 +1,7 @@
 """Feature values as one-byte bins, stored so that the split search reads whole cache lines.
 
 The bins here are evenly spaced, so a value's bin is one multiplication on a whole vector. `vj.AdaBoost` has a second
-binner, `tabular/quantile_binning.py`, whose search for each value is too slow for the half billion values of a stage.
+binner, `tabular/quantile_binning.py`, whose search for each value is too slow for the billion values of a stage.
 `docs/architecture.md` has the measurements that keep both.
 """
 

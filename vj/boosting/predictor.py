@@ -3,7 +3,7 @@
 import numpy as np
 
 from vj.boosting.trees import Trees
-from vj.runtime.jit import kernel, subkernel
+from vj.runtime.jit import inline, kernel, subkernel
 
 _ROWS_AT_ONCE = 512  # they go down all trees together, and stay in the cache
 
@@ -34,21 +34,30 @@ def find_leaves(
             any_inside |= children[side] != 0
 
 
+@inline
+def _add_leaf_votes(trees: Trees, sides: np.ndarray, outputs: int, sums: np.ndarray) -> None:
+    leaves = trees.leaves.reshape(-1)
+    votes = trees.votes.reshape(-1)
+    for index in range(len(sides)):
+        row = leaves[np.uint32(sides[index])]
+        for output in range(outputs):
+            sums[np.uintp(index * outputs + output)] += votes[np.uintp(row * outputs + output)]
+
+
 @kernel
 def _predict(
     table: np.ndarray, columns: np.ndarray, trees: Trees, roots: np.ndarray, sums: np.ndarray, scratch: np.ndarray
 ) -> None:
-    leaves = trees.leaves.reshape(-1)
     outputs = trees.votes.shape[1]
     for first_row in range(0, len(table), len(scratch)):
         sides = scratch[: len(table) - first_row]
         cells = sums[first_row:].reshape(-1)
         for root in roots:
             find_leaves(table.reshape(-1), table.shape[1], columns, trees, root, first_row, sides)
-            for output in range(outputs):
-                for index in range(len(sides)):
-                    row = np.uint32(leaves[np.uint32(sides[index])])
-                    cells[np.uintp(index * outputs + output)] += trees.votes[row, output]
+            if outputs == 1:  # with a constant, two classes are compiled without the inner loop
+                _add_leaf_votes(trees, sides, 1, cells)
+            else:
+                _add_leaf_votes(trees, sides, outputs, cells)
 
 
 def add_predictions(table: np.ndarray, trees: Trees, roots: np.ndarray, sums: np.ndarray) -> None:

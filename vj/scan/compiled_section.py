@@ -1,4 +1,8 @@
-"""A section in the form that the kernels run: features as offsets, votes as integers, and nodes as packed records."""
+"""A section in the form that the kernels run: features as offsets, votes as integers, and nodes as packed records.
+
+The records repeat what `Trees` holds, so that a node is one read from memory. Kernels that read the arrays of `Trees`
+themselves took about 3% longer, by `scripts/compare_with_commit.py`.
+"""
 
 from typing import NamedTuple
 
