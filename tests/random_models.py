@@ -25,7 +25,7 @@ def _tilted_values(windows, rects):
         along = (down - y) + (across - x + 1)
         against = (down - y) - (across - x + 1)
         weights += weight * ((along >= 0) & (along < 2 * width) & (against >= 0) & (against < 2 * height))
-    return (windows.pixels * weights).sum(axis=(1, 2)).astype(np.float32) * windows.normalisers
+    return (windows.pixels * weights).sum(axis=(1, 2)).astype(np.float32) * windows.inverse_contrasts
 
 
 def _binary_patterns(windows, x, y, width, height):
@@ -43,7 +43,7 @@ def _goes_left(section, node, windows):
     if section.feature_type == FeatureType.LBP:
         patterns = _binary_patterns(windows, *rects[0, :4])
         return (section.subsets[node][patterns // 32] >> (patterns % 32)) & 1 > 0
-    values = _tilted_values(windows, rects) if plane == TILTED else reference.feature_values(windows, rects)
+    values = _tilted_values(windows, rects) if plane == TILTED else windows.values(rects)
     return values < section.trees.thresholds[node]
 
 

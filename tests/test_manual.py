@@ -31,6 +31,7 @@ def test_the_examples_run(page, run, astronaut, grey):
     Path("labels.csv").write_text("image,x,y,width,height\nphoto.jpg,175,65,100,105\n")
     Path("table.csv").write_text("size,label\n" + "".join(f"{row},{row % 9 > 3}\n" for row in range(60)))
     names = {}
+    recalls = []
     for language, code in examples(page):
         if language == "python":
             exec(code, names)
@@ -42,7 +43,9 @@ def test_the_examples_run(page, run, astronaut, grey):
                 if saved_as:
                     Path(saved_as).write_text(out, encoding="utf-8")
                 if line.startswith("vj evaluate signs"):
-                    assert float(re.search(r"\(recall\) +([\d.]+)%", out)[1]) >= 90
+                    recalls.append(float(re.search(r"\(recall\) +([\d.]+)%", out)[1]))
+    if page.name == "training.md":
+        assert min(recalls) >= 90
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

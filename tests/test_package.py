@@ -71,7 +71,7 @@ def test_no_modules_import_each_other_in_a_circle():
 def test_folders_and_modules_stay_small():
     assert max(collections.Counter(path.parent for path in MODULES.values()).values()) <= 12
     long = [module for module, path in MODULES.items() if len(path.read_text(encoding="utf-8").splitlines()) > 250]
-    assert long == ["vj.runtime.vectors"]
+    assert long == ["vj.runtime.vector_operations"]
 
 
 def test_no_public_class_name_means_two_things():
@@ -125,7 +125,7 @@ def test_importing_every_name_needs_no_extra():
 
 DEMO = """
 import vj
-print(vj.groupRectangles([[1, 1, 9, 9]] * 3, 1)[1], len(vj.detection.neighbour_grouping._group.stats.cache_hits))
+print(vj.groupRectangles([[1, 1, 9, 9]] * 3, 1)[1], len(vj.detection.opencv_min_neighbours._group.stats.cache_hits))
 """
 
 
@@ -139,7 +139,7 @@ def test_the_cache_serves_two_first_runs_at_once_and_notices_an_upgrade(tmp_path
 
     assert [own.communicate()[0].split()[0] for own in (start(), start())] == [b"[3]"] * 2
     assert start().communicate()[0].split() == [b"[3]", b"1"]
-    with open(tmp_path / "vj/runtime/vectors.py", "a") as source:
+    with open(tmp_path / "vj/runtime/vector_operations.py", "a") as source:
         source.write("# a new release\n")
     assert start().communicate()[0].split() == [b"[3]", b"0"]
     assert len(list(tmp_path.rglob("*.kernel"))) == (sys.platform == "linux")

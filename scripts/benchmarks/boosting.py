@@ -15,7 +15,7 @@ from vj.files.images.reading import to_grey
 from vj.reports.model_pictures import draw_feature
 from vj.reports.pages import legend
 from vj.reports.study_report import draw_errors, draw_margins, mean_and_deviation
-from vj.runtime.vectors import LANES
+from vj.runtime.vector_operations import LANES
 from vj.tabular.quantile_binning import fit_quantile_bins
 from vj.tabular.study import run_study, stratified_split
 from vj.tabular.table_files import read_number_table

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from vj import reference
 from vj.boosting.binning import GRID_BINS, GROUP_WIDTH, bin_on_grid, empty_binned, fit_grid
-from vj.boosting.booster import BoostingOptions, boost
-from vj.boosting.ensemble import Rounds
-from vj.runtime.vectors import LANES
+from vj.boosting.driver import BoostingOptions, boost
+from vj.boosting.ensemble import Ensemble
+from vj.runtime.vector_operations import LANES
 
 seeds = st.integers(0, 2**32)
 
@@ -30,7 +30,7 @@ def run(table, labels, options, count, weights=None, threads=1):
     sums = np.zeros(len(labels))
     weights = np.ones(len(labels)) if weights is None else weights
     parts = list(boost(as_binned(table), labels, weights, sums, options, count, threads=threads))
-    return Rounds.join(parts) if parts else None, sums
+    return Ensemble.join(parts) if parts else None, sums
 
 
 @given(st.integers(1, 50), st.integers(1, 140), seeds)
@@ -81,7 +81,7 @@ def test_each_round_takes_the_best_stump_and_the_textbooks_votes(variant, seed):
             "gentle": (p - q) / (p + q),
         }[variant]
         assert latest["error"] == pytest.approx(error)
-        assert rounds.trees.side_votes[index] == pytest.approx(votes)
+        assert rounds.trees.branch_votes[index] == pytest.approx(votes)
         outputs = np.where(lefts[:, *chosen], *votes)
         weights = weights * np.exp(-signs * outputs)
         expected = expected + outputs

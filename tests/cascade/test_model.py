@@ -24,6 +24,7 @@ def objects_on_a_wall():
     rng = np.random.default_rng(0)
     for place in [(20, 30, 30), (60, 35, 34), (300, 20, 55), (330, 300, 150)]:
         draw_object(picture, *place, rng)
+    picture[350:450, 20:120] = np.rot90(picture[:100, 280:380])
     return picture
 
 
@@ -39,10 +40,16 @@ def test_a_stored_model_of_format_1_opens_whole():
 
 
 def test_format_1_gives_the_boxes_and_scores_of_the_first_release():
-    """The figures are what release 0.1.0 gives. They change if any default that format 1 relies on does."""
-    found = vj.detect(objects_on_a_wall(), FORMAT_1, threshold=0, angles=[20])
-    assert found.boxes.tolist() == [[20, 29, 32, 32], [298, 17, 61, 60], [315, 287, 177, 177]]
-    assert found.scores == pytest.approx([0.712376288, 0.662734358, 0.335390453], rel=1e-6)
+    """The figures are what release 0.1.0 gives. They change if the constants of format 1 do."""
+    found = vj.detect(objects_on_a_wall(), FORMAT_1, threshold=0, angles=[90])
+    assert found.boxes.tolist() == [
+        [298, 17, 61, 60],
+        [37, 372, 61, 61],
+        [20, 29, 32, 32],
+        [324, 297, 157, 157],
+        [85, 235, 70, 69],
+    ]
+    assert found.scores == pytest.approx([0.806758309, 0.726783751, 0.712376288, 0.220819901, 0.113190735], rel=1e-6)
 
 
 def variants(cascade):

@@ -10,7 +10,7 @@ from PIL import Image
 from skimage import data
 
 import vj
-from vj.cascade.storage import BUNDLED
+from vj.cascade.model_files import BUNDLED
 
 from helpers import FACE, iou
 

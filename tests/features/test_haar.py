@@ -69,7 +69,7 @@ def test_values_are_weighted_sums_over_area_and_deviation(width, height, count, 
     pool = vj.haar_pool((width, height), count=30, seed=rng)
     windows = reference.Windows(crops)
     sums = np.column_stack([reference.weighted_sums(windows.integrals, rects) for rects in pool.rects])
-    values = np.column_stack([reference.feature_values(windows, rects) for rects in pool.rects])
+    values = np.column_stack([windows.values(rects) for rects in pool.rects])
     assert (vj.haar_features(crops, pool, normalize=False) == sums).all()
     assert (vj.haar_features(crops, pool) == values).all()
 

@@ -1,3 +1,5 @@
+import codecs
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -33,7 +35,16 @@ def test_utf_8_is_never_taken_for_another_encoding(read, text):
     assert read(text.encode()) == text
 
 
-@pytest.mark.parametrize("content", [b"\xff\xd8\xff\xe0\0\x10JFIF\0", "a,b\n".encode("utf-16-le"), b"a,\x81\x9d\n"])
+@pytest.mark.parametrize("start", [b"", codecs.BOM_UTF8])
+@pytest.mark.parametrize(
+    "remark",
+    [b"caf\xe9", b"gar\x8don", "写真、顔。".encode("shift-jis"), "“x”".encode() + b"\xe9", b"\x1b[32mok", b"\x1a"],
+)
+def test_odd_bytes_in_one_cell_leave_the_others_as_they_are(read, start, remark):
+    assert read(start + b"image,x,note\na.jpg,1," + remark + b"\n").startswith("image,x,note\na.jpg,1,")
+
+
+@pytest.mark.parametrize("content", [b"\xff\xd8\xff\xe0\0\x10JFIF\0", "a,b\n".encode("utf-16-le")])
 def test_what_is_no_text_is_refused_with_advice(read, content):
     with pytest.raises(vj.Error, match="save it as UTF-8"):
         read(content)

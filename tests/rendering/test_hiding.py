@@ -13,7 +13,7 @@ from helpers import FACE
 BOXES = st.lists(st.tuples(st.floats(0, 60), st.floats(0, 40), st.floats(1.5, 50), st.floats(1.5, 50)), max_size=4)
 
 
-def bits_to_mask(boxes, grown=0.0, extra=0):
+def mask_of_boxes(boxes, grown=0.0, extra=0):
     """The pixels of a 60x40 picture that the boxes touch, when each side grows by a share of them and by `extra`."""
     ys, xs = np.mgrid[:40, :60]
     mask = np.zeros((40, 60), bool)
@@ -28,8 +28,8 @@ def test_a_fill_covers_each_box_and_its_margin_and_nothing_else(boxes):
     picture = np.random.default_rng(0).integers(0, 100, (40, 60, 3), np.uint8)
     before = picture.copy()
     covered = vj.hide(picture, boxes)
-    assert (covered[bits_to_mask(boxes, 0.199)] == 128).all()
-    assert (covered == picture)[~bits_to_mask(boxes, 0.2, 2)].all()
+    assert (covered[mask_of_boxes(boxes, 0.199)] == 128).all()
+    assert (covered == picture)[~mask_of_boxes(boxes, 0.2, 2)].all()
     assert (picture == before).all()
 
 
@@ -38,8 +38,8 @@ def test_blur_and_pixelate_keep_no_detail_of_a_box(boxes, style):
     boxes = [(x / 2, y / 2, width + 12, height + 12) for x, y, width, height in boxes]
     checks = (np.indices((40, 60)).sum(axis=0) % 2 * 200).astype(np.uint8)
     covered = vj.hide(checks, boxes, style)
-    assert (np.abs(covered[bits_to_mask(boxes)].astype(int) - 100) < 25).all()
-    assert (covered == checks)[~bits_to_mask(boxes, 0.2, 2)].all()
+    assert (np.abs(covered[mask_of_boxes(boxes)].astype(int) - 100) < 25).all()
+    assert (covered == checks)[~mask_of_boxes(boxes, 0.2, 2)].all()
 
 
 @pytest.mark.parametrize("style", STYLES)

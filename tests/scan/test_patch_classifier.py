@@ -8,6 +8,7 @@ from vj.features.channel_pool import channel_pool
 from vj.features.feature_extractor import FeatureExtractor
 from vj.features.feature_types import FeatureType
 from vj.features.patches import pack
+from vj.scan.compiled_section import compile_section
 from vj.scan.patch_classifier import PatchClassifier
 
 from helpers import texture
@@ -44,5 +45,6 @@ def test_deep_trees_on_channels_are_traversed_to_the_right_leaves(seed, count):
             node += ahead
         expected[sample] += votes[node, side]
     section = section.with_stage(Trees.binary(thresholds, children, votes, np.full(20, 31, np.int32)), pool, 0)
+    assert compile_section(section, [patch.layout]).traverses
     sums = PatchClassifier(section).classify(patches.__getitem__, np.zeros(count))
     assert (sums == np.where(expected < 0, -np.inf, expected)).all()

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits, load_iris
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -114,8 +115,11 @@ def test_deep_trees_learn_digits_alike_on_any_threads(algorithm):
     ],
 )
 def test_bad_tables_are_named_by_row_and_column(table, labels, message):
+    model = vj.AdaBoost()
     with pytest.raises(vj.Error, match=message):
-        vj.AdaBoost().fit(table, labels)
+        model.fit(table, labels)
+    with pytest.raises(NotFittedError):
+        model.predict([[1]])
 
 
 def test_letters_keep_improving_after_the_training_error_is_zero(public):

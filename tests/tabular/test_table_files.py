@@ -53,7 +53,7 @@ def test_the_label_is_the_column_of_text_unless_another_is_named(read):
         (CLEAN.replace("-1", ""), "line 3: the label, kind, is missing"),
         ("1 1:2\n2 1:3\n1 1:3 1:4\n", "line 3"),
         ("1 1:2\n\n2 1:inf\n1 1:3\n", "line 3.*not finite"),
-        ("cat 1:2\ndog 1:3\n", "line 1: a line must be a number as the label"),
+        ("cat 1:2\ndog 1:3\n", "line 1: .*all in plain numbers"),
         ("1 1:2\n2 99999999999:3\n", "line 2"),
         ("", "several rows"),
     ],

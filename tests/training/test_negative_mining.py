@@ -8,7 +8,7 @@ from vj.cascade.sections import Section
 from vj.dataset.backgrounds import Scene
 from vj.features.patches import unpack
 from vj.runtime.progress import Progress
-from vj.training.augmentation.backgrounds import augment_scene
+from vj.training.augmentation.scene_variations import augment_scene
 from vj.training.negative_mining import NegativeMiner
 
 from helpers import iou

@@ -7,6 +7,6 @@ from vj.training.stage_threshold import StageTargets, choose_threshold
 @pytest.mark.parametrize(("negatives_from", "kept"), [(500, 0.9), (0, 0.95), (-500, 0.998)])
 def test_what_a_stage_can_do_beyond_its_targets_goes_to_the_hit_rate(negatives_from, kept):
     positives = np.arange(1000.0)
-    targets = StageTargets(hit_rate=0.9, false_alarm_rate=0.5, fewest_trees=1, most_trees=9)
+    targets = StageTargets(hit_rate=0.9, false_alarm_rate=0.5, min_trees=1, max_trees=9)
     threshold = choose_threshold(targets, positives, np.arange(100.0) + negatives_from)
     assert np.mean(positives >= threshold) == pytest.approx(kept, abs=0.001)

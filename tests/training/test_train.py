@@ -38,11 +38,11 @@ def test_a_table_gives_positives_and_the_negatives_around_them(scenes):
 @pytest.mark.parametrize("recipe", ["classic", "accurate"])
 def test_a_seed_gives_one_model_on_any_number_of_threads(shapes, recipe):
     def model(seed, threads):
-        return vj_file.encode(
-            vj.train(shapes / "objects", shapes / "photos", recipe, seed, threads=threads, stages=3, progress=False)
-        )
+        return vj.train(shapes / "objects", shapes / "photos", recipe, seed, threads=threads, stages=3, progress=False)
 
-    assert model(1, 1) == model(1, 3) != model(2, 3)
+    first, on_three_threads, other_seed = model(1, 1), model(1, 3), model(2, 3)
+    assert vj_file.encode(first) == vj_file.encode(on_three_threads)
+    assert first.sections[0].trees.thresholds.tolist() != other_seed.sections[0].trees.thresholds.tolist()
 
 
 def test_crops_alone_train_and_the_report_says_what_to_expect_and_add(shapes, capsys):

@@ -12,7 +12,7 @@ ROUND_RECORD = np.dtype([("error", "f8"), ("alpha", "f8"), ("normaliser", "f8"),
 _USED = np.dtype([("trees", "i8"), ("nodes", "i8"), ("vote_rows", "i8")])
 
 
-class Rounds(NamedTuple):
+class Ensemble(NamedTuple):
     """The result of some rounds. A tree's thresholds are bins: each is the highest that goes left."""
 
     trees: Trees
@@ -20,17 +20,17 @@ class Rounds(NamedTuple):
     record: np.ndarray  # ROUND_RECORD (trees,)
 
     @staticmethod
-    def join(parts: "Sequence[Rounds]") -> "Rounds":
+    def join(parts: "Sequence[Ensemble]") -> "Ensemble":
         trees, node_weights, records = zip(*parts, strict=True)
-        return Rounds(Trees.join(trees), np.concatenate(node_weights), np.concatenate(records))
+        return Ensemble(Trees.join(trees), np.concatenate(node_weights), np.concatenate(records))
 
 
-class Ensemble(NamedTuple):
+class RoundBuffer(NamedTuple):
     """Room for the rounds of one call of the AdaBoost loop, which cannot allocate memory."""
 
-    rounds: Rounds
+    rounds: Ensemble
     used: np.ndarray  # _USED (1,): how much of that room is filled
-    leaf_weights: np.ndarray  # float64 (sides of a tree, classes): the weight of each class in each leaf
+    leaf_weights: np.ndarray  # float64 (branches of a tree, classes): the weight of each class in each leaf
     weight_factors: np.ndarray  # the same shape: what the weights of those samples are multiplied by
 
 
@@ -46,42 +46,44 @@ def empty_trees(trees: int, nodes: int, vote_rows: int, classes: int) -> Trees:
     )
 
 
-def make_ensemble(trees: int, nodes: int, vote_rows: int, classes: int) -> Ensemble:
-    room = Rounds(empty_trees(trees, nodes, vote_rows, classes), np.zeros(trees * nodes), np.zeros(trees, ROUND_RECORD))
-    return Ensemble(room, np.zeros(1, _USED), np.zeros((2 * nodes, classes)), np.zeros((2 * nodes, classes)))
+def make_round_buffer(trees: int, nodes: int, vote_rows: int, classes: int) -> RoundBuffer:
+    room = Ensemble(
+        empty_trees(trees, nodes, vote_rows, classes), np.zeros(trees * nodes), np.zeros(trees, ROUND_RECORD)
+    )
+    return RoundBuffer(room, np.zeros(1, _USED), np.zeros((2 * nodes, classes)), np.zeros((2 * nodes, classes)))
 
 
 @subkernel
 def append_round(
-    ensemble: Ensemble, tree: Trees, node_weights: np.ndarray, vote_rows: int, figures: tuple[float, ...]
+    buffer: RoundBuffer, tree: Trees, node_weights: np.ndarray, vote_rows: int, figures: tuple[float, ...]
 ) -> None:
     """`figures` are the fields of `ROUND_RECORD`."""
-    used = ensemble.used[0]
-    trees = ensemble.rounds.trees
+    used = buffer.used[0]
+    trees = buffer.rounds.trees
     for node in range(tree.sizes[0]):
         at = used.nodes + node
         trees.features[at] = tree.features[node]
         trees.thresholds[at] = tree.thresholds[node]
-        ensemble.rounds.node_weights[at] = node_weights[node]
-        for side in range(2):
-            trees.children[at, side] = tree.children[node, side]
-            trees.leaves[at, side] = used.vote_rows + tree.leaves[node, side]
+        buffer.rounds.node_weights[at] = node_weights[node]
+        for branch in range(2):
+            trees.children[at, branch] = tree.children[node, branch]
+            trees.leaves[at, branch] = used.vote_rows + tree.leaves[node, branch]
     for row in range(vote_rows):
         for column in range(tree.votes.shape[1]):
             trees.votes[used.vote_rows + row, column] = tree.votes[row, column]
     trees.sizes[used.trees] = tree.sizes[0]
-    record = ensemble.rounds.record[used.trees]
+    record = buffer.rounds.record[used.trees]
     record.error, record.alpha, record.normaliser, record.training_error = figures
     used.trees += 1
     used.nodes += tree.sizes[0]
     used.vote_rows += vote_rows
 
 
-def take_rounds(ensemble: Ensemble) -> Rounds:
-    """A copy of the rounds so far. The ensemble is empty afterwards."""
-    tree_count, node_count, vote_rows = ensemble.used[0].tolist()
-    ensemble.used[0] = 0
-    room, node_weights, record = ensemble.rounds
+def take_rounds(buffer: RoundBuffer) -> Ensemble:
+    """A copy of the rounds so far. The buffer is empty afterwards."""
+    tree_count, node_count, vote_rows = buffer.used[0].tolist()
+    buffer.used[0] = 0
+    room, node_weights, record = buffer.rounds
     trees = Trees(
         features=room.features[:node_count].copy(),
         thresholds=room.thresholds[:node_count].copy(),
@@ -90,4 +92,4 @@ def take_rounds(ensemble: Ensemble) -> Rounds:
         votes=room.votes[:vote_rows].copy(),
         sizes=room.sizes[:tree_count].copy(),
     )
-    return Rounds(trees, node_weights[:node_count].copy(), record[:tree_count].copy())
+    return Ensemble(trees, node_weights[:node_count].copy(), record[:tree_count].copy())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.runtime.jit import inline, non_literal, subkernel
-from vj.runtime.vectors import prefetch
+from vj.runtime.vector_operations import prefetch
 
 _PREFETCH_DISTANCE = 8  # rows
 
@@ -19,7 +19,7 @@ class Rows(NamedTuple):
 
 
 def make_rows(count: int, dtype: type) -> Rows:
-    room = count + 3  # loops without branches write a row before they know whether to keep it
+    room = count + 3  # loops without conditional jumps write a row before they know whether to keep it
     return Rows(np.zeros(room, np.int32), np.zeros(room, np.int32), np.zeros(room, dtype))
 
 

@@ -14,18 +14,18 @@ class WeightedSamples(NamedTuple):
     weights: np.ndarray  # float64 (samples,): they add up to 1
     initial_weights: np.ndarray  # float64 (samples,): the training error is measured with these
     sums: np.ndarray  # float64 (samples, classes - 1): the votes so far for each class, less those for the first
-    sides: np.ndarray  # int32 (samples,): the leaf of the newest tree that each reaches, as the number of its side
+    branches: np.ndarray  # int32 (samples,): the leaf of the newest tree that each reaches, as the number of its branch
 
 
 @subkernel
 def weigh_leaves(samples: WeightedSamples, leaf_weights: np.ndarray) -> None:
-    """Fill `leaf_weights`, (sides, classes), with the weight of each class in each leaf of the newest tree."""
+    """Fill `leaf_weights`, (branches, classes), with the weight of each class in each leaf of the newest tree."""
     classes = leaf_weights.shape[1]
     cells = leaf_weights.reshape(-1)
     for cell in range(len(cells)):
         cells[cell] = 0
-    for index in range(len(samples.sides)):
-        cells[np.uintp(samples.sides[index] * classes + samples.labels[index])] += samples.weights[index]
+    for index in range(len(samples.branches)):
+        cells[np.uintp(samples.branches[index] * classes + samples.labels[index])] += samples.weights[index]
 
 
 @subkernel
@@ -34,19 +34,19 @@ def fill_weight_factors(tree: Trees, leaf_weights: np.ndarray, factors: np.ndarr
 
     For any number of classes, α y h(x) is twice the lead of a sample's class over the leaf's mean vote.
     """
-    sides, classes = leaf_weights.shape
+    branches, classes = leaf_weights.shape
     normaliser = 0.0
-    for side in range(sides):
-        votes = tree.votes[tree.leaves[side // 2, side % 2]]
+    for branch in range(branches):
+        votes = tree.votes[tree.leaves[branch // 2, branch % 2]]
         mean_vote = 0.0
         for vote in votes:
             mean_vote += vote / classes
         for label in range(classes):
-            factors[side, label] = 0
-            if leaf_weights[side, label]:  # most classes are absent from a deep tree's leaf, and `exp` is slow
+            factors[branch, label] = 0
+            if leaf_weights[branch, label]:  # most classes are absent from a deep tree's leaf, and `exp` is slow
                 vote = votes[label - 1] if label else 0.0
-                factors[side, label] = np.exp(-2 * (vote - mean_vote))
-                normaliser += leaf_weights[side, label] * factors[side, label]
+                factors[branch, label] = np.exp(-2 * (vote - mean_vote))
+                normaliser += leaf_weights[branch, label] * factors[branch, label]
     cells = factors.reshape(-1)
     for cell in range(len(cells)):
         cells[cell] /= normaliser
@@ -55,7 +55,7 @@ def fill_weight_factors(tree: Trees, leaf_weights: np.ndarray, factors: np.ndarr
 
 @inline
 def weight_factor(samples: WeightedSamples, index: int, factors: np.ndarray) -> float:
-    return factors[np.uint32(samples.sides[index]), np.uint32(samples.labels[index])]
+    return factors[np.uint32(samples.branches[index]), np.uint32(samples.labels[index])]
 
 
 @subkernel
@@ -70,14 +70,14 @@ def _update_sums(samples: WeightedSamples, tree: Trees, columns: int) -> float:
     votes = tree.votes.reshape(-1)
     sums = samples.sums.reshape(-1)
     wrong = 0.0
-    for index in range(len(samples.sides)):
-        row = leaves[np.uint32(samples.sides[index])]
+    for index in range(len(samples.branches)):
+        row = leaves[np.uint32(samples.branches[index])]
         predicted = 0  # the first class's sum is always 0
         highest = 0.0
         for column in range(columns):
             total = sums[np.uintp(index * columns + column)] + votes[np.uintp(row * columns + column)]
             sums[np.uintp(index * columns + column)] = total
-            predicted += (total > highest) * (column + 1 - predicted)  # a branch here would often be mispredicted
+            predicted += (total > highest) * (column + 1 - predicted)  # a conditional jump would often be mispredicted
             highest = max(highest, total)
         wrong += samples.initial_weights[index] * (predicted != samples.labels[index])
     return wrong

@@ -6,9 +6,9 @@ import numpy as np
 
 from vj.boosting.histograms import Rows, set_row
 from vj.runtime.jit import inline, non_literal, subkernel
-from vj.runtime.vectors import aligned
+from vj.runtime.vector_operations import aligned
 
-# The criteria that a split can minimise, summed over its two sides. A side holds the class weights p, q and so on.
+# The criteria that a split can minimise, summed over its two branches. A branch holds the class weights p, q and so on.
 WEIGHTED_ERROR = 0  # the weight of all but the heaviest class
 NORMALISER = 1  # sqrt(p q), for two classes: half of real AdaBoost's Z
 GINI = 2  # Gini's impurity, which is also the squared error
@@ -25,8 +25,9 @@ class SplitWorkspace(NamedTuple):
     histogram: np.ndarray  # (classes, bins, width)
     totals: np.ndarray  # (classes, width): each class's weight
     left_totals: np.ndarray  # (classes, width): the part of it that is left of the threshold
-    sides: np.ndarray  # (4, width): the left side's weight and purity, and the right side's
-    least_costs: np.ndarray  # (width,)
+    left: np.ndarray  # (2, width): the weight and the purity of the left branch
+    right: np.ndarray
+    min_costs: np.ndarray  # (width,)
     best_thresholds: np.ndarray  # int32 (width,)
     present: np.ndarray  # bool (classes,): those that the node holds
 
@@ -36,8 +37,9 @@ def make_split_workspace(classes: int, bins: int, width: int, dtype: type) -> Sp
         histogram=aligned((classes, bins, width), dtype),
         totals=aligned((classes, width), dtype),
         left_totals=aligned((classes, width), dtype),
-        sides=aligned((4, width), dtype),
-        least_costs=aligned(width, dtype),
+        left=aligned((2, width), dtype),
+        right=aligned((2, width), dtype),
+        min_costs=aligned(width, dtype),
         best_thresholds=np.zeros(width, np.int32),
         present=np.ones(classes, bool),
     )
@@ -45,7 +47,7 @@ def make_split_workspace(classes: int, bins: int, width: int, dtype: type) -> Sp
 
 @inline
 def _add_class(criterion: int, purity: float, class_weight: float) -> float:
-    """A side's purity is the maximum, the product or the sum of squares of its class weights. Count one more in."""
+    """A branch's purity is the maximum, the product or the sum of squares of its class weights. Count one more in."""
     if criterion == WEIGHTED_ERROR:
         return max(purity, class_weight)
     if criterion == NORMALISER:
@@ -66,14 +68,15 @@ def _cost(criterion: int, weight: float, purity: float) -> float:
 def _try_thresholds(criterion: int, histogram: np.ndarray, workspace: SplitWorkspace, tie: np.float32) -> None:
     """Find each feature's least cost, and its threshold. The loops over features are kept simple, to be vectorised."""
     classes, bins, width = histogram.shape
-    left, left_purity = workspace.sides[0], workspace.sides[1]
-    right, right_purity = workspace.sides[2], workspace.sides[3]
-    least_costs = workspace.least_costs
+    left, left_purity = workspace.left[0], workspace.left[1]
+    right, right_purity = workspace.right[0], workspace.right[1]
+    initial_purity = 1 if criterion == NORMALISER else 0  # a product starts from 1
+    min_costs = workspace.min_costs
     best_thresholds = workspace.best_thresholds
     for threshold in range(bins - 1):
         for feature in range(width):
             left[feature] = right[feature] = 0
-            left_purity[feature] = right_purity[feature] = criterion == NORMALISER  # a product starts from 1
+            left_purity[feature] = right_purity[feature] = initial_purity
         for label in range(classes):
             if workspace.present[label]:
                 in_bin = histogram[label, threshold]
@@ -91,8 +94,8 @@ def _try_thresholds(criterion: int, histogram: np.ndarray, workspace: SplitWorks
         for feature in range(width):
             cost = _cost(criterion, left[feature], left_purity[feature])
             cost += _cost(criterion, right[feature], right_purity[feature])
-            better = (cost + tie < least_costs[feature]) & (left[feature] > 0) & (right[feature] > 0)
-            least_costs[feature] = cost if better else least_costs[feature]
+            better = (cost + tie < min_costs[feature]) & (left[feature] > 0) & (right[feature] > 0)
+            min_costs[feature] = cost if better else min_costs[feature]
             best_thresholds[feature] = threshold if better else best_thresholds[feature]
 
 
@@ -123,20 +126,20 @@ def find_best_split(
     split = splits[slot]
     split.cost = np.inf
     split.weight = _total_classes(histogram, workspace)
-    least_costs = workspace.least_costs
-    for feature in range(len(least_costs)):
-        least_costs[feature] = np.inf
+    min_costs = workspace.min_costs
+    for feature in range(len(min_costs)):
+        min_costs[feature] = np.inf
     tie = np.float32(TIE * split.weight)
-    # With a constant, each criterion is compiled into a loop without branches.
+    # With a constant, each criterion is compiled into a loop without conditional jumps.
     if criterion == WEIGHTED_ERROR:
         _try_thresholds(int(WEIGHTED_ERROR), histogram, workspace, tie)
     elif criterion == NORMALISER:
         _try_thresholds(int(NORMALISER), histogram, workspace, tie)
     else:
         _try_thresholds(int(GINI), histogram, workspace, tie)
-    for feature in range(len(least_costs)):
-        if least_costs[feature] + tie < split.cost:
-            split.cost = least_costs[feature]
+    for feature in range(len(min_costs)):
+        if min_costs[feature] + tie < split.cost:
+            split.cost = min_costs[feature]
             split.feature = feature
             split.threshold = workspace.best_thresholds[feature]
 
@@ -145,8 +148,8 @@ def find_best_split(
 def partition(group: np.ndarray, feature: int, threshold: int, rows: Rows, spare: Rows, span: range) -> tuple[int, int]:
     """Bring the rows of `span` that go left to its front, in their order.
 
-    Returns where they end, and the lowest bin among those that go right. Each row is written to both sides, and only
-    one side's count moves on, because a branch would be mispredicted half of the time.
+    Returns where they end, and the lowest bin among those that go right. Each row is written to both branches, and only
+    one branch's count moves on, because a jump would be mispredicted half of the time.
     """
     left_end = np.uintp(span.start)
     right_count = np.uintp(0)

@@ -14,7 +14,7 @@ from vj.boosting.sample_weights import WeightedSamples, weight_factor
 from vj.boosting.splitting import TIE, SplitWorkspace, find_best_split, partition
 from vj.boosting.trees import Trees
 from vj.runtime.jit import inline, kernel, non_literal, subkernel
-from vj.runtime.vectors import fetch_and_increment
+from vj.runtime.vector_operations import fetch_and_increment
 
 _IDLE, _SEARCHING, _DESCENDING = range(3)  # the phases of a tree
 _SAMPLES_IN_A_TASK = 16384
@@ -25,8 +25,8 @@ GROWER_STATE = np.dtype([
     ("random", "u8"),
     ("decay", "f8"), ("changed_rows", "i8"),  # see `prepare_histogram_update`
 ])  # fmt: skip
-# A node that waits to be split: its range of rows, and the side of its parent that it hangs on.
-OPEN_NODE = np.dtype([("start", "i8"), ("end", "i8"), ("parent_side", "i8")])
+# A node that waits to be split: its range of rows, and the branch of its parent that it hangs on.
+OPEN_NODE = np.dtype([("start", "i8"), ("end", "i8"), ("parent_branch", "i8")])
 
 
 class GrowthSettings(NamedTuple):
@@ -34,7 +34,7 @@ class GrowthSettings(NamedTuple):
     depth: int
     quantum: float  # see `draw_rows`
     groups_searched: int  # for each split
-    least_shared_work: int
+    min_shared_work: int
 
 
 class TreeGrower(NamedTuple):
@@ -55,7 +55,7 @@ class TreeGrower(NamedTuple):
 
 @subkernel
 def grow_tree(grower: TreeGrower, samples: WeightedSamples, workspace: SplitWorkspace) -> bool:
-    """Grow `grower.tree`, and fill in `samples.sides`. Returns whether that is complete.
+    """Grow `grower.tree`, and fill in `samples.branches`. Returns whether that is complete.
 
     If it is not, there are tasks that are worth sharing: call `do_tasks` on several threads, and then this again.
     """
@@ -69,13 +69,13 @@ def grow_tree(grower: TreeGrower, samples: WeightedSamples, workspace: SplitWork
         if state.open_nodes:
             _plan_search(grower, samples.binned.shape[2])
         elif state.phase == _SEARCHING and grower.tree.sizes[0]:
-            _plan_descent(grower, len(samples.sides))
+            _plan_descent(grower, len(samples.branches))
         else:
             state.phase = _IDLE
             return True
 
         grower.next_task[0] = 0
-        if state.tasks > 1 and state.work >= grower.settings.least_shared_work:
+        if state.tasks > 1 and state.work >= grower.settings.min_shared_work:
             return False
         do_tasks(grower, samples, workspace)
 
@@ -93,7 +93,7 @@ def _open_root(grower: TreeGrower, samples: WeightedSamples) -> None:
     state = grower.state[0]
     root = grower.open_nodes[0, 0]
     root.start = 0
-    if state.decay:
+    if state.decay:  # the histograms of the last round are reused
         root.end = state.changed_rows
     else:
         root.end = draw_rows(samples.labels, samples.weights, grower.settings.quantum, _random(grower), grower.rows)
@@ -142,9 +142,9 @@ def do_tasks(grower: TreeGrower, samples: WeightedSamples, workspace: SplitWorks
             _search(grower, binned, task, workspace)
         else:
             first = task * _SAMPLES_IN_A_TASK
-            sides = samples.sides[first : first + _SAMPLES_IN_A_TASK]
+            branches = samples.branches[first : first + _SAMPLES_IN_A_TASK]
             root = non_literal(0)
-            find_leaves(binned.reshape(-1), binned.shape[2], grower.column_starts, grower.tree, root, first, sides)
+            find_leaves(binned.reshape(-1), binned.shape[2], grower.column_starts, grower.tree, root, first, branches)
 
 
 @inline
@@ -159,7 +159,7 @@ def _search(grower: TreeGrower, binned: np.ndarray, task: int, workspace: SplitW
     if skips_absent_classes:
         for row in range(node.start, node.end):
             workspace.present[grower.rows.labels[row]] = True
-    scale_histogram(histogram, workspace.present, state.decay)
+    scale_histogram(histogram, workspace.present, state.decay)  # which is 0 unless histograms are reused
     add_to_histogram(binned[group], grower.rows, node.start, node.end, histogram)
     find_best_split(grower.settings.criterion, histogram, workspace, grower.task_splits, task)
 
@@ -199,8 +199,8 @@ def _split_open_nodes(grower: TreeGrower, binned: np.ndarray) -> None:
         node = tree.sizes[0]
         tree.sizes[0] += 1
         if state.depth:
-            parent, side = divmod(current.parent_side, 2)
-            tree.children[parent, side] = node - parent
+            parent, branch = divmod(current.parent_branch, 2)
+            tree.children[parent, branch] = node - parent
         tree.features[node] = group * binned.shape[2] + split.feature
         tree.thresholds[node] = split.threshold
         tree.children[node, 0] = tree.children[node, 1] = 0
@@ -209,12 +209,12 @@ def _split_open_nodes(grower: TreeGrower, binned: np.ndarray) -> None:
             continue
         span = range(current.start, current.end)
         middle, lowest = partition(binned[group], split.feature, split.threshold, grower.rows, grower.spare_rows, span)
-        tree.thresholds[node] = (split.threshold + lowest - 1) // 2  # the middle of the gap between the two sides
-        for side, (start, end) in enumerate(((current.start, middle), (middle, current.end))):
+        tree.thresholds[node] = (split.threshold + lowest - 1) // 2  # the middle of the gap between the two branches
+        for branch, (start, end) in enumerate(((current.start, middle), (middle, current.end))):
             if state.depth + 1 < grower.settings.depth and _is_impure(grower.rows.labels[start:end]):
                 child = grower.open_nodes[1 - state.depth % 2, opened]
                 child.start, child.end = start, end
-                child.parent_side = 2 * node + side
+                child.parent_branch = 2 * node + branch
                 opened += 1
     state.depth += 1
     state.open_nodes = opened

@@ -9,8 +9,9 @@ import numpy as np
 class Trees(NamedTuple):
     """Trees, one after another, each with its parents before their children.
 
-    A node compares one feature with its threshold, and sends low values to its left side and high ones to its right.
-    A side is another node or a leaf. The left side of node n has the number 2n, and its right side 2n + 1.
+    A node compares one feature with its threshold, and sends low values to its left branch and high ones to its right.
+    A branch is another node or a leaf. The left branch of node n has the number 2n, and its right branch 2n + 1.
+    A value that equals the threshold goes left in boosting and on tables. In a cascade it goes right, as in OpenCV.
     """
 
     features: np.ndarray  # int64 (nodes,): the number of the feature that each node tests
@@ -21,10 +22,10 @@ class Trees(NamedTuple):
     sizes: np.ndarray  # int32 (trees,): the nodes in each tree
 
     @staticmethod
-    def binary(thresholds: np.ndarray, children: np.ndarray, side_votes: np.ndarray, sizes: np.ndarray) -> "Trees":
-        """Trees for two classes in which node n tests feature n. `side_votes` is (nodes, 2)."""
-        leaves = np.arange(side_votes.size, dtype=np.int32).reshape(side_votes.shape)
-        return Trees(np.arange(thresholds.size), thresholds, children, leaves, side_votes.reshape(-1, 1), sizes)
+    def binary(thresholds: np.ndarray, children: np.ndarray, branch_votes: np.ndarray, sizes: np.ndarray) -> "Trees":
+        """Trees for two classes in which node n tests feature n. `branch_votes` is (nodes, 2)."""
+        leaves = np.arange(branch_votes.size, dtype=np.int32).reshape(branch_votes.shape)
+        return Trees(np.arange(thresholds.size), thresholds, children, leaves, branch_votes.reshape(-1, 1), sizes)
 
     @staticmethod
     def join(parts: "Sequence[Trees]") -> "Trees":
@@ -38,6 +39,6 @@ class Trees(NamedTuple):
         return self.sizes.cumsum() - self.sizes
 
     @property
-    def side_votes(self) -> np.ndarray:
-        """For two classes, (nodes, 2): the vote of each side that is a leaf, and 0 for the others."""
+    def branch_votes(self) -> np.ndarray:
+        """For two classes, (nodes, 2): the vote of each branch that is a leaf, and 0 for the others."""
         return np.where(self.children == 0, self.votes[self.leaves, 0], 0)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from vj.cascade.model import Model
+from vj.cascade.model_files import DEFAULT_MODEL, read_model, write_model
 from vj.cascade.sections import Role
-from vj.cascade.storage import DEFAULT_MODEL, read_model, write_model
 from vj.files.paths import PathLike
 
 
@@ -31,9 +31,10 @@ class Cascade(Model):
         write_model(self, path)
 
     def __repr__(self) -> str:
-        stages = sum(len(section.stage_sizes) for section in self.sections)
+
         trees = sum(len(section.trees.sizes) for section in self.sections)
-        return f"<Cascade: {self.window[0]}x{self.window[1]} window, {stages} stages, {trees} weak classifiers>"
+        width, height = self.window
+        return f"<Cascade: {width}x{height} window, {self.stage_count} stages, {trees} weak classifiers>"
 
 
 def load(model: PathLike = DEFAULT_MODEL) -> Cascade:

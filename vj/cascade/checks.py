@@ -9,10 +9,10 @@ from vj.cascade.model import Model, Scoring, Search
 from vj.cascade.sections import Role, Section
 from vj.errors import Error, number, whole_number
 from vj.features.feature_types import FeatureType
-from vj.features.gradient_channels import CHANNELS
+from vj.features.gradient_channels import CHANNELS, LONGEST_CHANNEL_SIDE
 from vj.features.integral_images import FIRST_CHANNEL, GREY, LONGEST_SIDE, SHORTEST_SIDE, TILTED
 
-MOST_SECTIONS = 8
+MAX_SECTIONS = 8
 
 _PLANES = {
     FeatureType.HAAR: [GREY, TILTED],
@@ -32,13 +32,13 @@ def _check_arrays(section: Section) -> None:
     nodes = trees.thresholds.size
     stages = section.stage_sizes.size
     expected: list[tuple[str, np.ndarray, type, tuple[int, ...]]] = [
-        ("rectangles", features.rects, np.int32, (features.planes.size, 3, 5)),
         ("planes", features.planes, np.int32, (features.planes.size,)),
+        ("rectangles or their planes", features.rects, np.int32, (features.planes.size, 3, 5)),
         ("nodes' features", trees.features, np.int64, (nodes,)),
         ("thresholds", trees.thresholds, np.float32, (nodes,)),
         ("subsets", section.subsets, np.int32, (nodes if section.feature_type == FeatureType.LBP else 0, 8)),
         ("children", trees.children, np.int32, (nodes, 2)),
-        ("leaves", trees.leaves, np.int32, (nodes, 2)),
+        ("leaves' votes", trees.leaves, np.int32, (nodes, 2)),
         ("votes", trees.votes, np.float32, (trees.votes.size, 1)),
         ("tree sizes", trees.sizes, np.int32, (trees.sizes.size,)),
         ("stage sizes", section.stage_sizes, np.int32, (stages,)),
@@ -80,12 +80,12 @@ def _check_constants(constants: dict[str, float]) -> None:
 def _check_section(section: Section) -> None:
     well_typed = isinstance(section.feature_type, FeatureType) and isinstance(section.role, Role)
     _require(well_typed and len(section.window) == 2 and isinstance(section.cumulative, bool), "a section is malformed")
-    longest_side = LONGEST_SIDE // 4 if section.feature_type == FeatureType.CHANNELS else LONGEST_SIDE
+    longest_side = LONGEST_CHANNEL_SIDE if section.feature_type == FeatureType.CHANNELS else LONGEST_SIDE
     for side in section.window:
         whole_number("a side of the window", side, SHORTEST_SIDE, longest_side)
-    number("a section's context (its view)", section.context, 0.25, 4)
+    number("a section's context (the key view)", section.context, 0.25, 4)
     number("a section's inherited share", section.inherited_share, 0, 1)
-    whole_number("a section's top-k (its crowd)", section.top_k, 0, 1000)
+    whole_number("a section's top-k (the key crowd)", section.top_k, 0, 1000)
     number("the contrast floor", section.contrast_floor, 0, 255)
     _check_constants(section.channel_scales._asdict() | section.regression_ranges._asdict())
     _check_arrays(section)
@@ -115,7 +115,7 @@ def _check_scoring(scoring: Scoring) -> None:
 def check_model(model: Model) -> None:
     """Raise an `Error` that says what is wrong with the model, if anything is."""
     sections = model.sections
-    _require(1 <= len(sections) <= MOST_SECTIONS, f"a model has 1 to {MOST_SECTIONS} sections")
+    _require(1 <= len(sections) <= MAX_SECTIONS, f"a model has 1 to {MAX_SECTIONS} sections")
     _require(sections[0].feature_type != FeatureType.CHANNELS, "the first section must read grey pixels")
     _require(sections[0].role == sections[-1].role == Role.CLASSIFIER, "the first and last section must be classifiers")
     _require(len(sections) == 1 or model.search.rules == "vj", "OpenCV's rules allow one section only")

@@ -17,6 +17,12 @@ from vj.features.feature_types import FeatureType
 from vj.features.gradient_channels import ChannelScales
 from vj.features.rectangles import Features
 
+# What every model of format 1 gets when it is loaded. Users' files depend on these values, so they never change.
+SUPPRESSION = Suppression(top_k_iou=0.5, merge_iou=0.35, margin_offset=1.0, covered_share=0.65, rotation_penalty=0.75)
+_SIZE_PRIOR = SizePrior(neutral_size=0.15, largest_size=0.25, weight=1.5, peer_range=0.5, peer_weight=2.0)
+_CHANNEL_SCALES = ChannelScales(unit=256.0, noise=2.0)
+_REGRESSION_RANGES = RegressionRanges(x=0.2, y=0.2, log_scale=0.35, angle=0.6)
+
 ARRAY_NAMES = [
     "rects", "planes", "thresholds", "subsets", "children", "votes", "tree_sizes", "stage_sizes", "stage_thresholds"
 ]  # fmt: skip
@@ -25,10 +31,10 @@ ARRAY_NAMES = [
 def _check_constants(model: Model) -> None:
     """Refuse to save what would load as another model."""
     storable = (
-        model.suppression == Suppression()
-        and model.scoring.size_prior in (None, SizePrior())
-        and all(section.channel_scales == ChannelScales() for section in model.sections)
-        and all(section.regression_ranges == RegressionRanges() for section in model.sections)
+        model.suppression == SUPPRESSION
+        and model.scoring.size_prior in (None, _SIZE_PRIOR)
+        and all(section.channel_scales == _CHANNEL_SCALES for section in model.sections)
+        and all(section.regression_ranges == _REGRESSION_RANGES for section in model.sections)
     )
     if not storable:
         raise Error("the file has no place for other than the default suppression, size prior, scales and ranges")
@@ -58,13 +64,13 @@ def _flag(name: str, value: object) -> bool:
 
 
 def model_from_keys(sections: tuple[Section, ...], keys: dict[str, Any]) -> Model:
-    scoring = dict(keys["scoring"])
-    size_prior = SizePrior() if _flag("by_size", scoring.pop("by_size", False)) else None
+    scoring = {**keys["scoring"]}
+    size_prior = _SIZE_PRIOR if _flag("by_size", scoring.pop("by_size", False)) else None
     return Model(
         sections,
         Search(**keys["search"]),
         Scoring(**scoring, size_prior=size_prior),
-        Suppression(),
+        SUPPRESSION,
         keys["recipe"],
         keys["figures"],
     )
@@ -121,6 +127,8 @@ def section_from_keys(keys: dict[str, Any], arrays: dict[str, np.ndarray]) -> Se
         arrays["stage_thresholds"],
         cumulative=_flag("carry", keys["carry"]),
         contrast_floor=keys["contrast_floor"],
+        channel_scales=_CHANNEL_SCALES,
+        regression_ranges=_REGRESSION_RANGES,
         context=keys["view"],
         inherited_share=keys["inherit"],
         top_k=keys["crowd"],

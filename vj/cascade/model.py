@@ -1,18 +1,18 @@
-"""All that decides a model's results, as plain data. It knows nothing of training, scanning or files.
+"""A model as plain data: its sections, and the settings of its search, suppression and scores.
 
-Format 1 of the `.vj` file does not store `Suppression` or the numbers of `SizePrior`. Its models get the defaults.
+It knows nothing of training, scanning or files. The defaults are those that training gives a new model.
 """
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from vj.cascade.sections import Section
+from vj.cascade.sections import Role, Section
 from vj.files.images.pixels import Size
 
 
 @dataclass(frozen=True)
 class Search:
-    """Where windows are placed."""
+    """Where windows are placed. OpenCV's rules have their own step, and no border."""
 
     rules: str = "vj"  # or "opencv", for its pyramid, its steps, and its grouping by neighbours
     scale_factor: float = 1.2  # from one pyramid level to the next
@@ -74,3 +74,8 @@ class Model:
         """Width and height of the smallest object that is found without enlarging the image."""
         width, height = (round(side * self.search.first_scale) for side in self.sections[0].window)
         return width, height
+
+    @property
+    def stage_count(self) -> int:
+        """Those of a box regressor do not count, because they reject nothing."""
+        return sum(len(section.stage_sizes) for section in self.sections if section.role == Role.CLASSIFIER)

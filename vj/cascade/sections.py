@@ -14,6 +14,8 @@ from vj.features.patches import UNNORMALISED, PatchFormat, channel_format, grey_
 from vj.features.rectangles import Features
 from vj.files.images.pixels import Size
 
+OPENCV_CONTRAST_FLOOR = 10.0  # grey levels of standard deviation
+
 
 class Role(StrEnum):
     CLASSIFIER = "classifier"  # each stage rejects the windows whose sum is below its threshold
@@ -21,7 +23,7 @@ class Role(StrEnum):
 
 
 class RegressionRanges(NamedTuple):
-    """The largest offsets of a box regressor. The defaults are those of `.vj` format 1, which does not store them."""
+    """The largest offsets of a box regressor."""
 
     x: float = 0.2  # to the right, as a share of the window's mean side
     y: float = 0.2  # downwards
@@ -34,8 +36,8 @@ def _no_features() -> Features:
 
 
 def _no_trees() -> Trees:
-    no_sides = np.zeros((0, 2), np.int32)
-    return Trees.binary(np.zeros(0, np.float32), no_sides, no_sides.astype(np.float32), np.zeros(0, np.int32))
+    no_branches = np.zeros((0, 2), np.int32)
+    return Trees.binary(np.zeros(0, np.float32), no_branches, no_branches.astype(np.float32), np.zeros(0, np.int32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +57,13 @@ class Section:
     stage_sizes: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))  # the trees that each stage adds
     stage_thresholds: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
     cumulative: bool = True  # each stage's sum goes on from that of the stage before, as in a soft cascade
-    contrast_floor: float = 10.0  # for Haar features: a window whose standard deviation is this or less is rejected
+    contrast_floor: float = OPENCV_CONTRAST_FLOOR  # for Haar features: a window that deviates no more is rejected
     channel_scales: ChannelScales = ChannelScales()  # noqa: RUF009 - a tuple is immutable
     regression_ranges: RegressionRanges = RegressionRanges()  # noqa: RUF009
 
     # These matter only for the sections after the first.
     context: float = 1.0  # its window covers this many times the first section's, around the same centre
-    inherited_share: float = 0.0  # its sum starts from this share of the sum of the section before
+    inherited_share: float = 0.0  # if it is cumulative, its sum starts from this share of the sum of the section before
     top_k: int = 0  # of the windows that overlap, it looks at only so many, the best; 0 for all
 
     @property
@@ -86,7 +88,7 @@ class Section:
         sizes = self.trees.sizes[: self.stage_sizes[:count].sum()]
         nodes = slice(sizes.sum())
         trees = Trees.binary(
-            self.trees.thresholds[nodes], self.trees.children[nodes], self.trees.side_votes[nodes], sizes
+            self.trees.thresholds[nodes], self.trees.children[nodes], self.trees.branch_votes[nodes], sizes
         )
         return replace(
             self,

@@ -13,16 +13,16 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from vj.boosting.trees import Trees
-from vj.cascade.format_1 import model_from_keys
+from vj.cascade.format_1 import SUPPRESSION, model_from_keys
 from vj.cascade.model import Model, Scoring, Search
-from vj.cascade.sections import Role, Section
+from vj.cascade.sections import OPENCV_CONTRAST_FLOOR, Role, Section
 from vj.errors import Error, cause
 from vj.features.feature_types import FeatureType
 from vj.features.integral_images import GREY, TILTED
 from vj.features.rectangles import Features
 
 THRESHOLD_SLACK = np.float32(1e-5)  # OpenCV lowers every stage's threshold by this on loading
-CONTRAST_FLOOR = 10.0
+
 NOTE = "vj "  # starts a comment with what XML has no place for: a model's search, scoring, recipe and figures
 
 # Under OpenCV's rules a box's strength is its count of windows, plus less than one to break ties.
@@ -192,7 +192,7 @@ def _section(window: list[float], stages: list[_Stage]) -> Section:
             stage_sizes=np.array([len(trees) for _, trees in stages], np.int32),
             stage_thresholds=np.array([threshold for threshold, _ in stages], np.float32) - THRESHOLD_SLACK,
             cumulative=shortened is not None,
-            contrast_floor=CONTRAST_FLOOR,
+            contrast_floor=OPENCV_CONTRAST_FLOOR,
         )
 
 
@@ -211,7 +211,7 @@ def decode(content: bytes) -> Model:
     else:
         section = _section([_number(root, "width"), _number(root, "height")], list(_stages(root)))
     if not (note := re.search(rb"(?s)\A.{0,64}?<!--%b(.*?)-->" % NOTE.encode(), content)):
-        return Model((section,), _SEARCH, _SCORING, recipe={"name": "imported"})
+        return Model((section,), _SEARCH, _SCORING, SUPPRESSION, recipe={"name": "imported"})
     try:
         return model_from_keys((section,), json.loads(note[1]))
     except (ValueError, TypeError, KeyError, RecursionError) as error:

@@ -8,8 +8,8 @@ import numpy as np
 
 from vj.cascade.format_1 import model_keys
 from vj.cascade.model import Model
-from vj.cascade.sections import Section
-from vj.cascade.xml_reader import CONTRAST_FLOOR, NOTE, THRESHOLD_SLACK
+from vj.cascade.sections import OPENCV_CONTRAST_FLOOR, Section
+from vj.cascade.xml_reader import NOTE, THRESHOLD_SLACK
 from vj.errors import Error
 from vj.features.feature_types import FeatureType
 from vj.features.integral_images import TILTED
@@ -26,7 +26,7 @@ def _trees(section: Section, feature_of: list[int]) -> Iterator[str]:
     """Each tree's element. Its leaves are numbered 0, -1, -2 and so on."""
     trees = section.trees
     children = trees.children.tolist()
-    votes = trees.side_votes.tolist()
+    votes = trees.branch_votes.tolist()
     tests = (section.subsets if section.feature_type == FeatureType.LBP else trees.thresholds[:, None]).tolist()
     for end, size in zip(np.cumsum(trees.sizes).tolist(), trees.sizes.tolist(), strict=True):
         nodes: list[float] = []
@@ -81,8 +81,8 @@ def why_not_for_opencv(model: Model) -> str | None:
     section = model.sections[0]
     if len(model.sections) > 1:
         return "OpenCV's XML cannot hold this model's sections on gradient channels"
-    if section.feature_type == FeatureType.HAAR and section.contrast_floor != CONTRAST_FLOOR:
-        return f"OpenCV's contrast floor is {CONTRAST_FLOOR:g}, and this model's {section.contrast_floor:g}"
+    if section.feature_type == FeatureType.HAAR and section.contrast_floor != OPENCV_CONTRAST_FLOOR:
+        return f"OpenCV's contrast floor is {OPENCV_CONTRAST_FLOOR:g}, and this model's {section.contrast_floor:g}"
     if model.search.first_scale != 1:
         return "OpenCV scans a picture at its own size, and this model scans a smaller copy"
     return None

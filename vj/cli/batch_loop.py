@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import math
 import os
 from collections.abc import Generator, Iterator
 from concurrent.futures import Executor
@@ -147,7 +148,7 @@ def detect_files(
             continue
         images = list(group)
         threads = workers or min(detector.threads, len(images))
-        worker = detector.with_options(threads=1 if executor else -(-detector.threads // threads))
+        worker = detector.with_options(threads=1 if executor else math.ceil(detector.threads / threads))
         task = functools.partial(_image, worker, Path(os.getcwd() if executor else ""))
         for results in ordered_map(task, images, threads, executor):
             yield from results

@@ -11,13 +11,13 @@ import cv2
 from vj.cli.batch_loop import FrameResult, detect_files, plan_jobs
 from vj.cli.messages import complain, counted, tell
 from vj.cli.printing import Printer, Writer
-from vj.dataset.sample_photos import sample_photo
+from vj.dataset.example_photos import sample_photo
 from vj.detection.detector import Detector
 from vj.errors import Error, cause, optional, printable
 from vj.files.inputs import Input, list_inputs
 from vj.files.output_names import check_format
+from vj.files.output_seals import is_sealed
 from vj.files.overwrite_checks import check_pictures
-from vj.files.seals import is_sealed
 
 _YOLO_FOLDER = "vj-labels"
 _LISTED = 3

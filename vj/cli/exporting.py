@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from vj.cascade.storage import BUNDLED
+from vj.cascade.model_files import BUNDLED
 from vj.cli.batch_loop import FrameResult
 from vj.errors import printable
 from vj.files.inputs import Input

@@ -20,12 +20,12 @@ from vj.files.images.pixels import has_alpha
 from vj.files.images.writing import Copy, check_copy_size, copy_of, image_format, write_pages
 from vj.files.inputs import Input
 from vj.files.output_names import copy_targets, names_a_file
+from vj.files.output_seals import is_sealed, seal_label
 from vj.files.overwrite_checks import COVERED, check_pictures
 from vj.files.paths import identity
-from vj.files.seals import is_sealed, seal_label
 from vj.files.video.frames import SourceFailed
 from vj.labels.formats.yolo_export import was_written_here
-from vj.labels.input_matching import assign
+from vj.labels.labels_for_inputs import assign
 from vj.labels.reading import read_label_files
 from vj.rendering.hiding import cover
 from vj.rendering.listed_boxes import ListedBoxes

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import vj
-from vj.cascade.storage import DEFAULT_MODEL
+from vj.cascade.model_files import DEFAULT_MODEL
 from vj.cli.messages import tell
-from vj.dataset.sample_photos import sample_photo
+from vj.dataset.example_photos import sample_photo
 from vj.evaluation.scan_effort import measure_effort
 from vj.files.images.reading import to_grey
 from vj.files.images.writing import read_visible, write_image

@@ -18,7 +18,7 @@ def digest(*arrays: np.ndarray) -> bytes:
     return content.digest()[:12]
 
 
-def family_of(name: str, grey: np.ndarray) -> bytes:
+def duplicate_group_of(name: str, grey: np.ndarray) -> bytes:
     """The same for an image, its copies, its mirror image, and the augmented copies that Roboflow makes of it."""
     if match := _ROBOFLOW_COPY.fullmatch(os.path.basename(name)):
         return os.fsencode(match[1])

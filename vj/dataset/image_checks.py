@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from vj.dataset.backgrounds import NO_BOXES, Scene
-from vj.dataset.duplicates import digest, family_of
+from vj.dataset.duplicates import digest, duplicate_group_of
 from vj.dataset.findings import Findings
 from vj.dataset.positives import box_canvas, crop_canvas
 from vj.dataset.sources import ImageRecord
@@ -27,20 +27,20 @@ CROP_MEMORY = 1 << 28  # bytes of negative crops; the rest are left out
 _CROP_WINDOWS = 3  # a negative whose sides are under this many windows is a crop, and not a photo
 _SCENE_PIXELS = 1e6  # larger photos are mined at this size: their finest levels are slow to scan, and hold little
 _ODD_ASPECT = 1.5  # times the window's, either way
-_MOST_FAULTY = 0.1  # a greater share is a mistake in the source, and not a few stray files
+_MAX_FAULTY = 0.1  # a greater share is a mistake in the source, and not a few stray files
 
 
 class LoadedObjects(NamedTuple):
     """The positives of one image."""
 
     record: ImageRecord
-    family: bytes
+    duplicate_group: bytes
     canvases: list[np.ndarray]
 
 
 class LoadedBackground(NamedTuple):
     record: ImageRecord
-    family: bytes
+    duplicate_group: bytes
     scene: Scene
     is_crop: bool
 
@@ -48,7 +48,7 @@ class LoadedBackground(NamedTuple):
 class _Decoded(NamedTuple, Generic[Content]):
     record: ImageRecord
     digest: bytes  # of its pixels and boxes
-    family: bytes
+    duplicate_group: bytes
     content: Content
 
 
@@ -71,8 +71,8 @@ def _cut_objects(record: ImageRecord, grey: np.ndarray, window: Size) -> list[_C
     ]
 
 
-def _shrunk_scene(record: ImageRecord, grey: np.ndarray, most_shrink: float) -> Scene:
-    shrink = max(1, min(math.sqrt(grey.size / _SCENE_PIXELS), most_shrink))
+def _shrunk_scene(record: ImageRecord, grey: np.ndarray, max_shrink: float) -> Scene:
+    shrink = max(1, min(math.sqrt(grey.size / _SCENE_PIXELS), max_shrink))
     width, height = (max(1, round(side / shrink)) for side in grey.shape[::-1])
     boxes = NO_BOXES if record.boxes is None else record.boxes / shrink
     return Scene(resize(grey, (width, height)), (width, height), boxes, record.objects, (record.name,))
@@ -111,7 +111,7 @@ class ImageChecker:
             except Error as error:
                 return str(error) if isinstance(record.picture, Path) else f"{record.name}: {error}"
             key = digest(grey, NO_BOXES if record.boxes is None else record.boxes)
-            return _Decoded(record, key, family_of(record.name, grey), convert(record, grey))
+            return _Decoded(record, key, duplicate_group_of(record.name, grey), convert(record, grey))
 
         first_names: dict[bytes, str] = {}
         faults = 0
@@ -119,7 +119,7 @@ class ImageChecker:
         for image in ordered_map(decode, records, self._threads):
             self._progress.advance()
             if isinstance(image, str):
-                if faults + 1 > _MOST_FAULTY * len(records):
+                if faults + 1 > _MAX_FAULTY * len(records):
                     raise Error(f"{image} (and {faults} before it, of {len(records)} {role})" if faults else image)
                 faults += 1
                 self._findings.note("Left out, as unreadable", image)
@@ -127,7 +127,11 @@ class ImageChecker:
                 self._findings.note("Left out, as duplicates", f"{image.record.name} equals {first_name}")
             else:
                 first_names[image.digest] = image.record.name
-                self._digests += [image.digest, f"{image.record.objects}{image.record.split}".encode(), image.family]
+                self._digests += [
+                    image.digest,
+                    f"{image.record.objects}{image.record.split}".encode(),
+                    image.duplicate_group,
+                ]
                 yield image
 
     def _note_oddities(self, record: ImageRecord, cut: _CutObject) -> None:
@@ -146,7 +150,7 @@ class ImageChecker:
         outside = []
         total = 0
         cut_objects = functools.partial(_cut_objects, window=self._window)
-        for record, key, family, cuts in self._decode_all(records, "positives", cut_objects):
+        for record, key, duplicate_group, cuts in self._decode_all(records, "positives", cut_objects):
             if record.boxes is None:
                 self._positive_crops.add(key)
             for cut in cuts:
@@ -154,20 +158,20 @@ class ImageChecker:
             total += len(cuts)
             outside += [_box_name(record, cut.box) for cut in cuts if cut.canvas is None]
             if canvases := [cut.canvas for cut in cuts if cut.canvas is not None]:
-                loaded.append(LoadedObjects(record, family, canvases))
-        if len(outside) > _MOST_FAULTY * total:
+                loaded.append(LoadedObjects(record, duplicate_group, canvases))
+        if len(outside) > _MAX_FAULTY * total:
             raise Error(
                 f"{outside[0]} is mostly outside the image, as are {len(outside)} of {total};"
                 " boxes are x, y, width and height, in pixels"
             )
         return loaded
 
-    def load_backgrounds(self, records: list[ImageRecord], most_shrink: float) -> list[LoadedBackground]:
-        """Call it after `load_positives`. No photo is shrunk by more than `most_shrink`."""
+    def load_backgrounds(self, records: list[ImageRecord], max_shrink: float) -> list[LoadedBackground]:
+        """Call it after `load_positives`. No photo is shrunk by more than `max_shrink`."""
         loaded = []
         crop_bytes = photo_bytes = 0
-        shrunk_scene = functools.partial(_shrunk_scene, most_shrink=most_shrink)
-        for record, key, family, scene in self._decode_all(records, "negatives", shrunk_scene):
+        shrunk_scene = functools.partial(_shrunk_scene, max_shrink=max_shrink)
+        for record, key, duplicate_group, scene in self._decode_all(records, "negatives", shrunk_scene):
             is_crop = not len(scene.boxes) and bool(np.less(scene.size, np.multiply(_CROP_WINDOWS, self._window)).all())
             if is_crop:
                 crop_bytes += scene.pixels
@@ -178,7 +182,9 @@ class ImageChecker:
             elif is_crop and crop_bytes > CROP_MEMORY:
                 self._findings.note(f"Left out, as negative crops past the first {CROP_MEMORY >> 20} MB", record.name)
             elif is_crop or photo_bytes <= SCENE_MEMORY:
-                loaded.append(LoadedBackground(record, family, scene, is_crop))
+                loaded.append(LoadedBackground(record, duplicate_group, scene, is_crop))
             else:
-                loaded.append(LoadedBackground(record, family, scene._replace(picture=record.picture), is_crop))
+                loaded.append(
+                    LoadedBackground(record, duplicate_group, scene._replace(picture=record.picture), is_crop)
+                )
         return loaded

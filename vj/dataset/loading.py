@@ -10,13 +10,13 @@ from vj.dataset.findings import Findings
 from vj.dataset.image_checks import ImageChecker, LoadedBackground, LoadedObjects
 from vj.dataset.positives import Positives
 from vj.dataset.sources import ImageRecord
-from vj.dataset.validation_split import validation_families
+from vj.dataset.validation_split import validation_groups
 from vj.dataset.window_size import choose_window, object_sizes
 from vj.errors import Error
 from vj.files.images.pixels import Size
 from vj.runtime.progress import Progress
 
-FEWEST_POSITIVES = 10
+MIN_POSITIVES = 10
 
 _MOSTLY_OBJECTS = 0.3  # a labelled picture of which its objects take a greater share has little background to mine
 _OBJECT_MOSAIC_SHARE = 0.05  # of the photos' pixels
@@ -55,8 +55,8 @@ class Dataset(NamedTuple):
 
 
 def _require_enough(count: int) -> None:
-    if count < FEWEST_POSITIVES:
-        raise Error(f"the positives hold {count} distinct objects, and training needs at least {FEWEST_POSITIVES}")
+    if count < MIN_POSITIVES:
+        raise Error(f"the positives hold {count} distinct objects, and training needs at least {MIN_POSITIVES}")
 
 
 def _images_to_mine(positives: list[ImageRecord], negatives: list[ImageRecord]) -> list[ImageRecord]:
@@ -71,7 +71,7 @@ def _images_to_mine(positives: list[ImageRecord], negatives: list[ImageRecord]) 
     return list({record.identity: record for record in [*negatives, *labelled]}.values())
 
 
-def _most_shrink(positives: list[ImageRecord], window: Size) -> float:
+def _max_shrink(positives: list[ImageRecord], window: Size) -> float:
     """Background must be seen at the scale of the objects in it, so those may not become smaller than the window."""
     sizes = object_sizes([record for record in positives if record.boxes is not None])
     return float(np.median(sizes[:, 1])) / window[1] if len(sizes) else math.inf
@@ -113,16 +113,16 @@ def load_dataset(
     objects = checker.load_positives(with_objects)
     _require_enough(sum(len(image.canvases) for image in objects))
 
-    backgrounds = checker.load_backgrounds(to_mine, _most_shrink(with_objects, window))
+    backgrounds = checker.load_backgrounds(to_mine, _max_shrink(with_objects, window))
     useful = [image for image in backgrounds if _is_mostly_background(image.scene)]
     if negatives or 2 * len(useful) > len(backgrounds):  # else too little would be left
         backgrounds = useful
 
-    families = validation_families(objects, backgrounds, seed)
+    groups = validation_groups(objects, backgrounds, seed)
 
     def subset(is_validation: bool) -> Subset:
-        its_objects = [image for image in objects if (image.family in families) == is_validation]
-        its_backgrounds = [image for image in backgrounds if (image.family in families) == is_validation]
+        its_objects = [image for image in objects if (image.duplicate_group in groups) == is_validation]
+        its_backgrounds = [image for image in backgrounds if (image.duplicate_group in groups) == is_validation]
         return _make_subset(its_objects, its_backgrounds, window, seed)
 
     return Dataset(subset(is_validation=False), subset(is_validation=True)), checker.fingerprint

@@ -11,7 +11,7 @@ OVERSAMPLING = 2  # canvas pixels per window pixel: a pyramid level, too, is up 
 CANVAS_WINDOWS = 1.65  # a canvas's side, in windows
 
 
-def _margins(window: Size) -> Size:
+def _padding(window: Size) -> Size:
     """The pixels to each side of the object on a canvas, across and down."""
     x, y = (round(OVERSAMPLING * side * (CANVAS_WINDOWS - 1) / 2) for side in window)
     return x, y
@@ -20,15 +20,15 @@ def _margins(window: Size) -> Size:
 def crop_canvas(crop: np.ndarray, window: Size) -> np.ndarray:
     """A crop has no surroundings, so its mirror image stands in for them."""
     resized = resize(crop, (OVERSAMPLING * window[0], OVERSAMPLING * window[1]))
-    x, y = _margins(window)
+    x, y = _padding(window)
     return cv2.copyMakeBorder(resized, y, y, x, x, cv2.BORDER_REFLECT_101)
 
 
 def box_canvas(image: np.ndarray, box: np.ndarray, window: Size) -> np.ndarray:
     """The box keeps its centre and area, and takes the window's shape."""
     x, y, width, height = box
-    margin_x, margin_y = _margins(window)
-    size = OVERSAMPLING * window[0] + 2 * margin_x, OVERSAMPLING * window[1] + 2 * margin_y
+    padding_x, padding_y = _padding(window)
+    size = OVERSAMPLING * window[0] + 2 * padding_x, OVERSAMPLING * window[1] + 2 * padding_y
     scale = np.sqrt(width * height / (window[0] * window[1])) / OVERSAMPLING
     region = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
     return resize(cv2.getRectSubPix(image, region, (x + width / 2 - 0.5, y + height / 2 - 0.5)), size)
@@ -42,9 +42,9 @@ class Positives(NamedTuple):
     @property
     def object_box(self) -> np.ndarray:
         """Where the object is on every canvas."""
-        return np.array([*_margins(self.window), OVERSAMPLING * self.window[0], OVERSAMPLING * self.window[1]], float)
+        return np.array([*_padding(self.window), OVERSAMPLING * self.window[0], OVERSAMPLING * self.window[1]], float)
 
     def objects_only(self) -> np.ndarray:
         """The canvases without the surroundings."""
-        x, y = _margins(self.window)
+        x, y = _padding(self.window)
         return self.canvases[:, y:-y, x:-x]

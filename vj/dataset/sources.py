@@ -20,7 +20,10 @@ from vj.labels.reading import labels_of_folder, read_labels
 
 Sources = Picture | Iterable[Picture]
 
-_OWN_SHEET = re.compile(r"\.(vj|xml)\.(samples|suspects)\.png$", re.IGNORECASE)
+# Training saves contact sheets beside the model, under its name with these endings. They are never training images.
+SAMPLE_SHEET = ".samples.png"
+UNLABELLED_SHEET = ".suspects.png"
+_OWN_SHEET = re.compile(rf"\.(vj|xml)({re.escape(SAMPLE_SHEET)}|{re.escape(UNLABELLED_SHEET)})$", re.IGNORECASE)
 
 
 class ImageRecord(NamedTuple):

@@ -7,12 +7,12 @@ import numpy as np
 
 from vj.dataset.sources import ImageRecord
 from vj.errors import Error
-from vj.features.integral_images import LONGEST_SIDE
+from vj.features.gradient_channels import LONGEST_CHANNEL_SIDE
 from vj.files.images.pixels import Size
 from vj.files.images.reading import to_grey
 
-SMALLEST_SIDE = 8
-LARGEST_SIDE = LONGEST_SIDE // 4
+MIN_TRAINING_SIDE = 8
+MAX_TRAINING_SIDE = LONGEST_CHANNEL_SIDE
 
 _USUAL_AREA = 24 * 24
 _SAMPLED_IMAGES = 200
@@ -34,9 +34,9 @@ def choose_window(sizes: np.ndarray) -> Size:
     """The objects' median shape, at the area of 24x24 pixels or at their own size if that is less."""
     sizes = sizes[sizes.min(axis=1) > 0]
     if not len(sizes):
-        return SMALLEST_SIDE, SMALLEST_SIDE
+        return MIN_TRAINING_SIDE, MIN_TRAINING_SIDE
     aspect = np.median(sizes[:, 0] / sizes[:, 1])
     area = min(np.median(sizes.prod(axis=1)), _USUAL_AREA)
     sides = (round(math.sqrt(area * ratio)) for ratio in (aspect, 1 / aspect))
-    width, height = (min(max(side, SMALLEST_SIDE), LARGEST_SIDE) for side in sides)
+    width, height = (min(max(side, MIN_TRAINING_SIDE), MAX_TRAINING_SIDE) for side in sides)
     return width, height

@@ -13,7 +13,7 @@ import numpy as np
 
 from vj.cascade.cascade import Cascade, load
 from vj.cascade.checks import check_model
-from vj.cascade.storage import BUNDLED, DEFAULT_MODEL
+from vj.cascade.model_files import BUNDLED, DEFAULT_MODEL
 from vj.detection.detections import Detections
 from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import cached_pipeline
@@ -29,7 +29,7 @@ from vj.scan.pyramid import WHOLE_SCAN, Shard
 ModelSource = PathLike | Cascade
 Extent = float | tuple[float, float]  # a height, or width and height
 
-MOST_ENLARGEMENT = 4  # time grows with its square, and an object that small has too few pixels to classify
+MAX_ENLARGEMENT = 4  # time grows with its square, and an object that small has too few pixels to classify
 
 _load_bundled = functools.cache(load)
 _check_once = functools.lru_cache(8)(check_model)
@@ -99,8 +99,8 @@ class Detector:
         window = cascade.window
         self._smallest = 1.0 if min_size is None else max(_window_multiples("min_size", min_size, window))
         self._largest = math.inf if max_size is None else min(_window_multiples("max_size", max_size, window))
-        if self._smallest * MOST_ENLARGEMENT < 1:
-            raise Error(f"min_size must be at least {window[1] / MOST_ENLARGEMENT:g} for this model, not {min_size}")
+        if self._smallest * MAX_ENLARGEMENT < 1:
+            raise Error(f"min_size must be at least {window[1] / MAX_ENLARGEMENT:g} for this model, not {min_size}")
         if self._largest < self._smallest:
             raise Error(f"max_size {max_size} is below the smallest size, a height of {self._smallest * window[1]:g}")
         self._pipeline = cached_pipeline(cascade)
@@ -188,7 +188,7 @@ class Detector:
 # whose pipeline is then prepared only once.
 @functools.lru_cache(8)
 def _pickle_cascade(cascade: Cascade) -> bytes:
-    return zlib.compress(pickle.dumps(cascade), 1)
+    return zlib.compress(pickle.dumps(cascade))
 
 
 @functools.lru_cache(8)

@@ -17,7 +17,7 @@ class MergedBoxes(NamedTuple):
 
     boxes: np.ndarray  # (n, 4): x, y, width, height
     counts: np.ndarray  # int32 (n,): of windows
-    strengths: np.ndarray  # float64 (n,): the evidence of those windows together, before it is made a score
+    strengths: np.ndarray  # float64 (n,): the evidence for each box, by the rule of whatever merged its windows
 
     @staticmethod
     def join(parts: "Sequence[MergedBoxes]") -> "MergedBoxes":
@@ -91,8 +91,8 @@ def _merge(
         if weights[best]:
             for other in range(neighbours[best, 0], neighbours[best, 1]):
                 if weights[other] and iou_exceeds(boxes[best], boxes[other], iou):
-                    for side in range(4):
-                        out.boxes[cluster, side] += weights[other] * boxes[other, side]
+                    for coordinate in range(4):
+                        out.boxes[cluster, coordinate] += weights[other] * boxes[other, coordinate]
                     out.counts[cluster] += 1
                     out.strengths[cluster] += weights[other]
                     weights[other] = 0

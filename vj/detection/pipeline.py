@@ -10,8 +10,8 @@ import numpy as np
 from vj.cascade.cascade import Cascade
 from vj.cascade.sections import Role
 from vj.detection.box_regression import apply_offsets, predict_offsets
-from vj.detection.neighbour_grouping import group_neighbours
 from vj.detection.non_maximum_suppression import MergedBoxes, merge_windows, top_k
+from vj.detection.opencv_min_neighbours import group_neighbours
 from vj.features.patches import PatchFormat
 from vj.features.warping import SOURCE_SLACK, warp
 from vj.files.images.pixels import Size

@@ -8,12 +8,12 @@ import numpy as np
 from vj.detection.detections import Detections
 from vj.files.video.frames import Frame
 
-_MOST_STRETCH = 4
+_MAX_STRETCH = 4
 
 
 def with_square_pixels(pixels: np.ndarray, pixel_aspect: float) -> np.ndarray:
     """The pixels as they are shown. One side grows, so that no detail is lost."""
-    across, down = np.clip([pixel_aspect, 1 / pixel_aspect], 1, _MOST_STRETCH)
+    across, down = np.clip([pixel_aspect, 1 / pixel_aspect], 1, _MAX_STRETCH)
     size = round(pixels.shape[1] * across), round(len(pixels) * down)
     return pixels if size == pixels.shape[1::-1] else cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
 

@@ -9,8 +9,8 @@ import numpy as np
 from vj.cascade.model import Suppression
 from vj.detection.non_maximum_suppression import MergedBoxes, not_covered
 
-_LEAST_OVERLAP = 256  # pixels by which a piece of a long image reaches into each neighbour
-_MOST_OVERLAP = 5000  # a piece is six times as long, and OpenCV warps nothing over 32,767 pixels
+_MIN_OVERLAP = 256  # pixels by which a piece of a long image reaches into each neighbour
+_MAX_OVERLAP = 5000  # a piece is six times as long, and OpenCV warps nothing over 32,767 pixels
 
 Finder = Callable[[np.ndarray], MergedBoxes]  # of the upright objects in a grey image
 
@@ -35,7 +35,7 @@ def _find_at_angle(find: Finder, grey: np.ndarray, angle: float, settings: Suppr
     if not angle:
         return find(grey)
     length = max(grey.shape)
-    overlap = min(max(min(grey.shape), _LEAST_OVERLAP), _MOST_OVERLAP)
+    overlap = min(max(min(grey.shape), _MIN_OVERLAP), _MAX_OVERLAP)
     if length <= 6 * overlap:
         return _find_in_rotated(find, grey, angle, settings)
     is_wide = grey.shape[1] > grey.shape[0]

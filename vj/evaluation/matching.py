@@ -90,7 +90,7 @@ def _holds_landmarks(box: np.ndarray, points: np.ndarray) -> bool:
 
 @kernel
 def _match(
-    truth: GroundTruth, boxes: np.ndarray, ranges: np.ndarray, least_iou: float, taken: np.ndarray, matches: np.ndarray
+    truth: GroundTruth, boxes: np.ndarray, ranges: np.ndarray, min_iou: float, taken: np.ndarray, matches: np.ndarray
 ) -> None:
     """`ranges` is (2, boxes): the start and the end of the objects in each box's image."""
     for index in range(len(boxes)):
@@ -103,7 +103,7 @@ def _match(
             if taken[other] or intersection <= 0:
                 continue
             if truth.ignored[other]:  # as for COCO's crowds: any number of boxes may lie mostly within it
-                if matches[index] == FALSE_POSITIVE and intersection >= least_iou * box[2] * box[3]:
+                if matches[index] == FALSE_POSITIVE and intersection >= min_iou * box[2] * box[3]:
                     matches[index] = IGNORED
                 continue
             if truth.rule == BOXES:
@@ -112,16 +112,16 @@ def _match(
                 iou = _ellipse_iou(box, truth.details[other])
             else:
                 iou = 1.0 if _holds_landmarks(box, truth.details[other]) else 0.0
-            if iou >= least_iou and iou > best_iou:
+            if iou >= min_iou and iou > best_iou:
                 best_iou = iou
                 matches[index] = other
         if matches[index] >= 0:
             taken[matches[index]] = True
 
 
-def match(truth: GroundTruth, predictions: Predictions, least_iou: float) -> np.ndarray:
+def match(truth: GroundTruth, predictions: Predictions, min_iou: float) -> np.ndarray:
     """int64 (n,): the object that each detection matches, or `FALSE_POSITIVE` or `IGNORED`. The best goes first."""
     ranges = np.array([truth.images.searchsorted(predictions.images, side) for side in ("left", "right")])
     matches = np.empty(len(predictions.scores), np.int64)
-    _match(truth, predictions.boxes, ranges, float(least_iou), np.zeros(len(truth.images), bool), matches)
+    _match(truth, predictions.boxes, ranges, float(min_iou), np.zeros(len(truth.images), bool), matches)
     return matches

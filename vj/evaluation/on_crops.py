@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from vj.cascade.cascade import Cascade
+from vj.dataset.example_photos import PHOTO_SIZE, everyday_photos
 from vj.dataset.findings import Findings
 from vj.dataset.positives import OVERSAMPLING
-from vj.dataset.sample_photos import PHOTO_SIZE, everyday_photos
 from vj.dataset.sources import ImageRecord, Sources, list_images
 from vj.detection.box_overlap import pairwise_iou
 from vj.detection.detector import Detector
@@ -22,7 +22,7 @@ from vj.scan.patch_classifier import PatchClassifier
 from vj.scan.poses import boxes_to_poses
 
 _WINDOWS_FROM_A_PHOTO = 100
-_MOST_OBJECT_IOU = 0.1  # of such a window with a labelled object
+_MAX_OBJECT_IOU = 0.1  # of such a window with a labelled object
 _CROPS_AT_ONCE = 1024
 
 
@@ -35,7 +35,7 @@ def _random_windows(record: ImageRecord, image_size: Size, crop_size: Size, seed
     windows = np.hstack([rng.random((_WINDOWS_FROM_A_PHOTO, 2)) * (image_size - sizes), sizes])
     if record.boxes is None:
         return windows
-    return windows[pairwise_iou(windows, record.boxes).max(axis=1, initial=0) < _MOST_OBJECT_IOU]
+    return windows[pairwise_iou(windows, record.boxes).max(axis=1, initial=0) < _MAX_OBJECT_IOU]
 
 
 def _load_crops(

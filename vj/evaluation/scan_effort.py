@@ -11,7 +11,7 @@ from vj.cascade.sections import Role, Section
 from vj.detection.pipeline import Pipeline
 from vj.files.images.pixels import rescale
 
-_MOST_PIXELS = 1e6  # a larger image is shrunk, because every window of it is listed
+_MAX_PIXELS = 1e6  # a larger image is shrunk, because every window of it is listed
 
 
 class Effort(NamedTuple):
@@ -39,7 +39,7 @@ def _spread_over_middles(differences: np.ndarray, boxes: np.ndarray, cost: float
 
 def measure_effort(cascade: Cascade, image: np.ndarray) -> Effort:
     """Run the cascade on a grey image, up to each stage in turn."""
-    grey = rescale(image, 1 / max(1, math.sqrt(image.size / _MOST_PIXELS)))
+    grey = rescale(image, 1 / max(1, math.sqrt(image.size / _MAX_PIXELS)))
     height, width = grey.shape
     window_count = max(Pipeline(cascade).pyramid((width, height)).windows, 1)
 

@@ -6,10 +6,10 @@ from vj.features.feature_types import FeatureType
 from vj.features.patches import PatchFormat, integrate_block
 from vj.features.rectangles import FeatureOffsets, Features, feature_offsets, feature_value
 from vj.runtime.jit import kernel, non_literal
-from vj.runtime.vectors import LANES, aligned, load_tuple, round_up, store
+from vj.runtime.vector_operations import LANES, aligned, load_tuple, round_up, store
 
 _VALUES_IN_CACHE = 2**20
-_MOST_PATCHES_AT_ONCE = 1024
+_MAX_PATCHES_AT_ONCE = 1024
 
 
 @kernel
@@ -40,7 +40,7 @@ class FeatureExtractor:
         self._patch = patch
         feature_type = FeatureType.CHANNELS if patch.channels else FeatureType.HAAR
         self._offsets = feature_offsets(features, feature_type, patch.layout)
-        self.patches_at_once = round_up(min(1 + _VALUES_IN_CACHE // (1 + len(features.planes)), _MOST_PATCHES_AT_ONCE))
+        self.patches_at_once = round_up(min(1 + _VALUES_IN_CACHE // (1 + len(features.planes)), _MAX_PATCHES_AT_ONCE))
 
     def in_blocks(self, patches: np.ndarray) -> np.ndarray:
         """float32 (blocks, features, LANES). The last block is filled up with the last patch."""

@@ -1,6 +1,7 @@
 """Gradient channels of a block of patches, as integral images over cells of 2x2 pixels.
 
-Two neighbouring cells are worked on at once, one in each 16-bit half of a lane.
+They are a variant of Dollár's aggregate channel features (ACF). Two neighbouring cells are worked on at once, one in
+each 16-bit half of a lane.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from vj.features.integral_images import TableLayout
 from vj.runtime.jit import inline, subkernel
-from vj.runtime.vectors import (
+from vj.runtime.vector_operations import (
     LANES,
     Vector,
     full,
@@ -24,17 +25,17 @@ from vj.runtime.vectors import (
 
 CHANNELS = 10  # brightness, gradient magnitude, and eight directions from "brighter to the right", clockwise
 CELL = 2
+LONGEST_CHANNEL_SIDE = 64  # of a window, in cells; it bounds the memory that the ten integral images take
 
+_CELL_PIXELS = CELL * CELL
 _ROOT_2 = 2**0.5
 _COLUMN = CHANNELS * LANES  # table entries from one cell to the next
 _LOW_BYTES = 0x00FF_00FF
 
 
 class ChannelScales(NamedTuple):
-    """The defaults are those of `.vj` format 1, which does not store them."""
-
     unit: float = 256.0  # a normalised channel is multiplied by this, and stored as a whole number
-    noise: float = 2.0  # grey levels that are added to the contrast, so that a flat patch is not amplified
+    noise: float = 2.0  # grey levels of noise that every patch is assumed to have, so that a flat one is not amplified
 
 
 def channel_layout(across: int) -> TableLayout:
@@ -52,7 +53,11 @@ def _pixel_row(words: np.ndarray, word: int) -> tuple[Vector, Vector, Vector, Ve
 
 @inline
 def _directions(west: Vector, east: Vector, north: Vector, south: Vector) -> tuple[Vector, ...]:
-    """A pixel's gradient as a sum of steps in the two of the eight directions that it lies between."""
+    """A pixel's gradient as a sum of steps in the two of the eight directions that it lies between.
+
+    The diagonal gets the lesser of the gradient's two components, and the axis what the greater one has beyond that.
+    Of two opposite components one is always 0, so `|` gives the other.
+    """
     right, left = halves_saturating_sub(east, west), halves_saturating_sub(west, east)
     down, up = halves_saturating_sub(south, north), halves_saturating_sub(north, south)
     return (
@@ -104,13 +109,15 @@ def _mean_and_deviation(words: np.ndarray, across: int, down: int, pitch: int, n
 def integrate_channels(
     words: np.ndarray, across: int, down: int, pitch: int, scales: ChannelScales, table: np.ndarray, origin: int
 ) -> None:
-    """`words` holds patches of `across` by `down` cells and a rim of one pixel, in rows of `pitch` words.
+    """`words` holds patches of `across` by `down` cells and one pixel of padding, in rows of `pitch` words.
 
     Every channel is relative to the patch's own contrast. Gradients are divided by the root of their cell's
     magnitude, so that one hard edge does not drown faint structure.
     """
     mean, deviation = _mean_and_deviation(words, across, down, pitch, scales.noise)
-    brightness_scale = (scales.unit / 4) / deviation
+    brightness_scale = (scales.unit / _CELL_PIXELS) / deviation
+    cell_noise = _CELL_PIXELS * scales.noise
+    cell_mean = mean * _CELL_PIXELS
     row = (across + 1) * _COLUMN
     for y in range(down):
         for x in range(0, across, 2):
@@ -128,13 +135,13 @@ def integrate_channels(
             diagonal = _both_cells(steps[1] + steps[3] + steps[5] + steps[7])
             first_magnitude = straight[0] + diagonal[0] * _ROOT_2
             second_magnitude = straight[1] + diagonal[1] * _ROOT_2
-            first_scale = scales.unit / sqrt((first_magnitude + 4 * scales.noise) * deviation)
-            second_scale = scales.unit / sqrt((second_magnitude + 4 * scales.noise) * deviation)
+            first_scale = scales.unit / sqrt((first_magnitude + cell_noise) * deviation)
+            second_scale = scales.unit / sqrt((second_magnitude + cell_noise) * deviation)
 
             at = origin + y * row + x * _COLUMN
             has_second = x + 1 < across
             first, second = _both_cells(top[1] + top[2] + bottom[1] + bottom[2])
-            first, second = (first - mean * 4) * brightness_scale, (second - mean * 4) * brightness_scale
+            first, second = (first - cell_mean) * brightness_scale, (second - cell_mean) * brightness_scale
             _integrate_cells(table, at, row, first, second, has_second)
             first, second = first_magnitude * first_scale, second_magnitude * second_scale
             _integrate_cells(table, at + LANES, row, first, second, has_second)

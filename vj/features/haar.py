@@ -24,8 +24,8 @@ FAMILIES = {
     "four": [(0, 0, 2, 2, -1), (1, 0, 1, 1, 2), (0, 1, 1, 1, 2)],
     "centre-surround": [(0, 0, 3, 3, -1), (1, 1, 1, 1, 9)],
 }
-MOST_VALUES = 2**31  # 8 GB of float32
-MOST_FEATURES = 2**24
+MAX_VALUES = 2**31  # 8 GB of float32
+MAX_FEATURES = 2**24
 
 
 def haar_pool(
@@ -60,8 +60,8 @@ def haar_pool(
     ends = np.cumsum(placements)
     total = ends[-1]
     count = total if count is None else min(whole_number("count", count, 1), total)
-    if count > MOST_FEATURES:
-        raise Error(f"{count:,} features are over the limit of {MOST_FEATURES:,}; draw fewer with haar_pool(count=...)")
+    if count > MAX_FEATURES:
+        raise Error(f"{count:,} features are over the limit of {MAX_FEATURES:,}; draw fewer with haar_pool(count=...)")
     numbers = np.arange(count) if count == total else np.random.default_rng(seed).choice(total, count, replace=False)
     kind = np.searchsorted(ends, numbers, side="right")
     y, x = np.divmod(numbers - ends[kind] + placements[kind], across[kind])
@@ -100,7 +100,7 @@ def haar_features(
     pool = haar_pool((width, height)) if pool is None else pool
     if pool.planes.any() or not pool.fit_into((width, height)):
         raise Error(f"the pool has features that do not fit into crops of {width}x{height}")
-    if len(stack) * len(pool.rects) > MOST_VALUES:
+    if len(stack) * len(pool.rects) > MAX_VALUES:
         raise Error(f"{len(stack):,} crops times {len(pool.rects):,} features are too many; use haar_pool(count=...)")
     patch = grey_format((width, height), 0.0 if normalize else UNNORMALISED)
     extractor = FeatureExtractor(pool, patch)

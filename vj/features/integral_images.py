@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from vj.errors import Error
 from vj.runtime.jit import inline, kernel, subkernel
-from vj.runtime.vectors import (
+from vj.runtime.vector_operations import (
     LANES,
     Vector,
     broadcast_last,
@@ -24,7 +24,8 @@ from vj.runtime.vectors import (
 
 # The planes of a table. Features read the first two; only a tile of a pyramid level has the third.
 GREY, TILTED, SQUARES = range(3)
-FIRST_CHANNEL = 2  # a feature names a gradient channel, which has a table of its own, by this plus its number
+# Gradient channels have tables of their own. In `Features.planes` they are numbered after the two grey planes.
+FIRST_CHANNEL = TILTED + 1
 
 SHORTEST_SIDE = 3  # of a window: contrast is measured without the outermost pixels
 LONGEST_SIDE = 256  # keeps a window's sum of squares within 32 bits

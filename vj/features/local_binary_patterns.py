@@ -3,7 +3,7 @@
 import numpy as np
 
 from vj.runtime.jit import inline
-from vj.runtime.vectors import Vector, load, where
+from vj.runtime.vector_operations import Vector, load, where
 
 
 @inline

@@ -12,7 +12,7 @@ from vj.features.integral_images import TableLayout, integrate_tilted, rectangle
 from vj.features.variance_normalisation import variance_normalisation
 from vj.files.images.pixels import Size
 from vj.runtime.jit import subkernel
-from vj.runtime.vectors import LANES, Vector, full, load, mask_to_bits, round_up, store, transpose, where
+from vj.runtime.vector_operations import LANES, Vector, full, load, mask_to_bits, round_up, store, transpose, where
 
 UNNORMALISED = -1.0  # as a contrast floor: features are left as they are, and no window is too flat
 
@@ -49,7 +49,7 @@ def grey_format(window: Size, contrast_floor: float = 0.0, tilted: bool = False)
 
 
 def channel_format(window: Size, scales: ChannelScales) -> PatchFormat:
-    """The window counts cells. The patch has a rim of one pixel around them, for the gradients."""
+    """The window counts cells. The patch has one pixel of padding around them, for the gradients."""
     width, height = (CELL * side + 2 for side in window)
     pitch = round_up(width, 4)
     layout = channel_layout(window[0])

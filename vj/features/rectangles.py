@@ -9,7 +9,7 @@ from vj.features.feature_types import FeatureType
 from vj.features.integral_images import FIRST_CHANNEL, TILTED, TableLayout, rectangle_sum
 from vj.files.images.pixels import Size
 from vj.runtime.jit import inline
-from vj.runtime.vectors import Vector, load, to_floats
+from vj.runtime.vector_operations import Vector, load, to_floats
 
 # The forms in which a feature is computed. Loads from the table are the cost, so shared corners are read once.
 HALVES = 0  # a rectangle against one half of itself: 6 loads

@@ -1,7 +1,7 @@
 """Variance normalisation, which makes a Haar feature independent of the window's contrast."""
 
 from vj.runtime.jit import inline
-from vj.runtime.vectors import Vector, sqrt, to_doubles, to_floats
+from vj.runtime.vector_operations import Vector, sqrt, to_doubles, to_floats
 
 
 @inline

@@ -7,7 +7,7 @@ import numpy as np
 
 from vj.features.patches import PatchFormat
 from vj.runtime.jit import inline, kernel
-from vj.runtime.vectors import (
+from vj.runtime.vector_operations import (
     LANES,
     Vector,
     first_lane,

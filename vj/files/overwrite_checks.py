@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 
 from vj.errors import Error
+from vj.files.output_seals import seal_label
 from vj.files.paths import PathLike, identity
-from vj.files.seals import seal_label
 from vj.runtime.atomic_writes import check_writable
 
 COVERED = "covered-"  # starts the label in the seal of a copy whose boxes are covered

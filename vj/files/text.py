@@ -1,5 +1,6 @@
 """Text files as people and spreadsheets save them."""
 
+import codecs
 import io
 import math
 import re
@@ -12,20 +13,17 @@ from vj.files.paths import PathLike, read_bytes
 
 LARGEST_FILE = 512 << 20
 
-_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "cp1252"
+_ENCODINGS = "utf-8", "utf-16", "cp1252"
 
 
 def read_lines(path: PathLike) -> list[str]:
     """The lines, each with a plain line feed, of UTF-8, UTF-16 or Windows' Western text."""
-    content = read_bytes(path, LARGEST_FILE, may_be_empty=True)
+    content = read_bytes(path, LARGEST_FILE, may_be_empty=True).removeprefix(codecs.BOM_UTF8)
     # Without a line feed after it, a last byte such as Windows' é would pass for UTF-8 that was cut short.
     encoding = chardet.detect(content + b"\n", include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
-    try:
-        text = content.decode(encoding) if encoding else None
-    except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise Error(f"{path}: this is not text in a known encoding; save it as UTF-8")
+    text = content.decode(encoding or "utf-8", errors="replace")  # a stray byte in a remark must not refuse the file
+    if "\0" in text:
+        raise Error(f"{path}: this is not text; save it as UTF-8")
     return io.StringIO(text.lstrip("\ufeff"), newline=None).readlines()
 
 

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from vj.labels.splits import split_named
+from vj.labels.export_splits import split_named
 
 
 def name_key(name: str) -> str:

@@ -11,8 +11,8 @@ from vj.files.images.decoding import image_size
 from vj.files.images.pixels import is_sideways
 from vj.files.paths import PathLike
 from vj.labels.annotations import Annotation, LabelledImage, location
+from vj.labels.export_splits import listed_splits, split_named
 from vj.labels.image_finder import ImageFinder
-from vj.labels.splits import listed_splits, split_named
 
 _THINNEST = 0.5  # pixels: a slip of the mouse, which is ignored
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from vj.labels.export_splits import SPLIT_FOLDER, split_of
 from vj.labels.image_finder import name_key
-from vj.labels.splits import SPLIT_FOLDER, split_of
 
 # Folders that the layout of an export adds, and that say nothing of which picture lies in them.
 _LAYOUT = re.compile(rf"\.*|images|jpegimages|labels|annotations|dataset|default|obj_\w+_data|{SPLIT_FOLDER}")

@@ -16,7 +16,7 @@ from vj.features.feature_types import FeatureType
 from vj.files.images.pixels import Size
 from vj.files.images.reading import Picture, to_grey
 from vj.opencv.group_rectangles import ArrayOrEmpty, array_or_empty, group_as_opencv
-from vj.runtime.threads import MOST_THREADS
+from vj.runtime.threads import MAX_THREADS
 from vj.scan.opencv_pyramid import plan_opencv_pyramid, round_as_opencv
 from vj.scan.pyramid import Pyramid, make_octaves
 
@@ -116,21 +116,30 @@ class CascadeClassifier:
         return self._cascade
 
     def _detect(
-        self, image: Any, factor: float | None, least: int | None, min_size: OptionalSize, max_size: OptionalSize
+        self,
+        image: Any,
+        factor: float | None,
+        min_neighbours: int | None,
+        min_size: OptionalSize,
+        max_size: OptionalSize,
     ) -> MergedBoxes:
         cascade = self._loaded()
         grey = to_grey(image.get() if isinstance(image, cv2.UMat) else image)
         factor = 1.1 if factor is None else number("scaleFactor", factor, 1, math.inf)
         if factor == 1:
             raise Error("scaleFactor must be over 1")
-        least = _USUAL_NEIGHBOURS if least is None else whole_number("minNeighbors", least, -(2**31), 2**31)
+        min_neighbours = (
+            _USUAL_NEIGHBOURS
+            if min_neighbours is None
+            else whole_number("minNeighbors", min_neighbours, -(2**31), 2**31)
+        )
         smallest, largest = _size("minSize", min_size), _size("maxSize", max_size)
-        threads = min(max(cv2.getNumThreads(), 1), MOST_THREADS)
+        threads = min(max(cv2.getNumThreads(), 1), MAX_THREADS)
         if why_not_for_opencv(cascade):
-            merged = _detect_by_score(cascade, grey, least, smallest, largest, threads)
+            merged = _detect_by_score(cascade, grey, min_neighbours, smallest, largest, threads)
         else:
             pyramid = plan_opencv_pyramid((grey.shape[1], grey.shape[0]), cascade.window, factor, smallest, largest)
-            merged = group_as_opencv(*_passing_windows(cascade, grey, pyramid, threads), least)
+            merged = group_as_opencv(*_passing_windows(cascade, grey, pyramid, threads), min_neighbours)
         if len(merged.boxes):  # OpenCV clips them only after grouping
             sizes = merged.boxes[:, 2:]
             np.minimum(sizes, grey.shape[::-1] - merged.boxes[:, :2], out=sizes, casting="unsafe")
@@ -160,8 +169,8 @@ def _detect_by_score(
 ) -> MergedBoxes:
     """A model that OpenCV could not run keeps its own search, and `minNeighbors` moves its threshold."""
     width, height = cascade.window
-    least_height = height * max(1, smallest[0] / width, smallest[1] / height)
-    most_height = max(least_height, min(largest[0] * height / width, largest[1])) if all(largest) else None
+    min_height = height * max(1, smallest[0] / width, smallest[1] / height)
+    max_height = max(min_height, min(largest[0] * height / width, largest[1])) if all(largest) else None
     threshold = _threshold_for(neighbours, cascade.scoring.threshold)
-    detections, counts = Detector(cascade, threshold, least_height, most_height, threads).detect_with_counts(grey)
+    detections, counts = Detector(cascade, threshold, min_height, max_height, threads).detect_with_counts(grey)
     return MergedBoxes(detections.boxes, counts, detections.scores)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vj.detection.neighbour_grouping import EPS, group_neighbours
 from vj.detection.non_maximum_suppression import MergedBoxes
+from vj.detection.opencv_min_neighbours import EPS, group_neighbours
 from vj.errors import Error, number, whole_number
 
 ArrayOrEmpty = np.ndarray | tuple[()]
@@ -17,11 +17,11 @@ def array_or_empty(array: np.ndarray) -> ArrayOrEmpty:
     return array if len(array) else ()
 
 
-def group_as_opencv(boxes: np.ndarray, weights: np.ndarray, least: int, eps: float = EPS) -> MergedBoxes:
+def group_as_opencv(boxes: np.ndarray, weights: np.ndarray, min_neighbours: int, eps: float = EPS) -> MergedBoxes:
     """With a threshold of 0 or less, OpenCV returns every box as it is."""
-    if least <= 0:
+    if min_neighbours <= 0:
         return MergedBoxes(boxes, np.ones(len(boxes), np.int32), weights)
-    return group_neighbours(boxes, weights, least, eps)
+    return group_neighbours(boxes, weights, min_neighbours, eps)
 
 
 def _checked_boxes(rectangles: ArrayLike) -> np.ndarray:
@@ -42,6 +42,6 @@ def groupRectangles(rectList: ArrayLike, groupThreshold: int, eps: float = EPS) 
     (array([[11, 10, 40, 40]], dtype=int32), array([2], dtype=int32))
     """
     boxes = _checked_boxes(rectList)
-    least = whole_number("groupThreshold", groupThreshold, -(2**31), 2**31)
-    merged = group_as_opencv(boxes, np.zeros(len(boxes)), least, number("eps", eps, 0, math.inf))
+    min_neighbours = whole_number("groupThreshold", groupThreshold, -(2**31), 2**31)
+    merged = group_as_opencv(boxes, np.zeros(len(boxes)), min_neighbours, number("eps", eps, 0, math.inf))
     return array_or_empty(merged.boxes), array_or_empty(merged.counts)

@@ -20,7 +20,7 @@ from vj.labels.annotations import pixel_box
 STYLES = "fill", "blur", "pixelate"
 
 _MARGIN = 0.2  # of a box's width or height, on each side: a face's box leaves out the ears and the hairline
-_LEAST_MARGIN = 2  # pixels, for the rounding of small boxes
+_MIN_MARGIN = 2  # pixels, for the rounding of small boxes
 _CELLS = 3  # across and down a covered area. Their mean colours are all that `blur` and `pixelate` keep of it.
 
 
@@ -34,8 +34,10 @@ def _areas(boxes: np.ndarray, size: tuple[int, ...]) -> list[list[int]]:
             f"the box of {width:g}x{height:g} at {x:g}, {y:g} lies outside this picture of {size[0]}x{size[1]};"
             " was it drawn on another?"
         )
-    margins = np.maximum(_MARGIN * boxes[:, 2:], _LEAST_MARGIN)
-    return np.hstack([np.floor(starts - margins), np.ceil(ends + margins)]).clip(0, size * 2).astype(int).tolist()
+    margins = np.maximum(_MARGIN * boxes[:, 2:], _MIN_MARGIN)
+    return (
+        np.hstack([np.floor(starts - margins), np.ceil(ends + margins)]).clip(0, np.tile(size, 2)).astype(int).tolist()
+    )
 
 
 def _cells(length: int) -> list[slice]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from vj.cascade.cascade import Cascade
 from vj.cascade.sections import Role, Section
+from vj.dataset.positives import OVERSAMPLING
 from vj.evaluation.scan_effort import Effort
 from vj.features.feature_types import FeatureType
 from vj.features.integral_images import FIRST_CHANNEL
@@ -24,10 +25,10 @@ _BLUE = 255, 120, 20
 
 
 def _mean_positive(cascade: Cascade) -> np.ndarray:
-    """As training records it, at twice the window's size; or else plain grey."""
+    """As training records it, at the size of an object on its canvas; or else plain grey."""
     width, height = cascade.window
     try:
-        return np.frombuffer(bytes.fromhex(cascade.figures["mean"]), np.uint8).reshape(2 * height, -1)
+        return np.frombuffer(bytes.fromhex(cascade.figures["mean"]), np.uint8).reshape(OVERSAMPLING * height, -1)
     except (KeyError, TypeError, ValueError):
         return np.full((height, width), 128, np.uint8)
 

@@ -38,7 +38,7 @@ def model_summary(name: str, cascade: Cascade) -> Iterator[str | Table]:
     sections = cascade.sections
     facts = {
         "window": "{}x{}".format(*cascade.window),
-        "stages": sum(len(section.stage_sizes) for section in sections if section.role == Role.CLASSIFIER),
+        "stages": cascade.stage_count,
         "weak classifiers": sum(len(section.trees.sizes) for section in sections),
         "features": sum(len(section.trees.features) for section in sections),
         "sections": ", ".join("{} {}x{}".format(section_name(section), *section.window) for section in sections),

@@ -17,7 +17,7 @@ from vj.errors import whole_number
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MOST_THREADS = 256
+MAX_THREADS = 256
 
 _TASKS_AHEAD = 3  # for each worker
 _LARGEST_TASK = 16
@@ -26,15 +26,15 @@ _LARGEST_TASK = 16
 def thread_count(threads: int | None) -> int:
     """The number of threads to use: all the cores that this process may run on, unless `threads` says."""
     if threads is not None:
-        return whole_number("threads", threads, 1, MOST_THREADS)
+        return whole_number("threads", threads, 1, MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MOST_THREADS)
+    return min(cores or 1, MAX_THREADS)
 
 
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="vj")
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="vj")
 
 
 def run_together(work: Callable[[], Result], threads: int) -> list[Result]:
@@ -109,6 +109,11 @@ def ordered_map(
             future.cancel()
         if executor is None:
             pool.shutdown(wait=False)
+
+
+def run_interruptibly(work: Callable[[], Result]) -> Result:
+    """Call `work` on another thread, so that this one hears Ctrl-C even while that is in compiled code."""
+    return _pool(os.getpid()).submit(work).result()
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ separate patches, in detection and in training, all run through this code.
 import numpy as np
 
 from vj.runtime.jit import inline, subkernel
-from vj.runtime.vectors import LANES, load, mask_to_bits
+from vj.runtime.vector_operations import LANES, load, mask_to_bits
 from vj.scan.compiled_section import CompiledSection
 from vj.scan.weak_classifiers import add_stage_votes
 from vj.scan.window_blocks import Blocks, drop_dead_blocks

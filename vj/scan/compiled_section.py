@@ -21,7 +21,7 @@ _FIRST_NODE_ID = -(2**31)
 LARGEST_INITIAL_SUM = 128.0  # that a window may bring along from the section before
 
 _DEEP_TREE = 10  # nodes, from which most nodes of a tree are reached by no lane of a block
-MOST_TRAVERSED_NODES = 512  # in the trees that are traversed together
+MAX_TRAVERSED_NODES = 512  # in the trees that are traversed together
 
 _NODE = np.dtype([
     ("form", "i1"),  # of its feature
@@ -51,7 +51,7 @@ class CompiledSection(NamedTuple):
 def _vote_unit(section: Section) -> float:
     """The smallest power of two in multiples of which no sum can exceed `_LARGEST_SUM`."""
     trees = section.trees
-    largest_votes = np.maximum.reduceat(np.abs(trees.side_votes).max(axis=1), trees.roots).astype(np.float64)
+    largest_votes = np.maximum.reduceat(np.abs(trees.branch_votes).max(axis=1), trees.roots).astype(np.float64)
     stage_of_tree = np.repeat(np.arange(len(section.stage_sizes)), section.stage_sizes)
     largest_sums = np.bincount(stage_of_tree, largest_votes)
     bound = largest_sums.sum() + LARGEST_INITIAL_SUM if section.cumulative else largest_sums.max(initial=1)
@@ -62,7 +62,7 @@ def _pack_nodes(trees: Trees, offsets: FeatureOffsets, unit: float) -> np.ndarra
     tree_sizes = np.repeat(trees.sizes, trees.sizes)
     position = np.arange(len(tree_sizes)) - np.repeat(trees.roots, trees.sizes)
     ids = _FIRST_NODE_ID + position
-    votes = np.rint(trees.side_votes / np.float64(unit))
+    votes = np.rint(trees.branch_votes / np.float64(unit))
     nodes = np.zeros(len(tree_sizes), _NODE)
     nodes["form"] = offsets.forms
     nodes["is_root"] = position == 0
@@ -82,7 +82,7 @@ def _worth_traversing(section: Section, offsets: FeatureOffsets) -> bool:
     sizes = section.trees.sizes
     only_differences = section.feature_type == FeatureType.CHANNELS and (offsets.weights == (-1, 1, 0)).all()
     deep = sizes.sum() > _DEEP_TREE * len(sizes)
-    return bool(only_differences and deep and sizes.max() <= MOST_TRAVERSED_NODES)
+    return bool(only_differences and deep and sizes.max() <= MAX_TRAVERSED_NODES)
 
 
 def compile_section(section: Section, layouts: list[TableLayout]) -> CompiledSection:

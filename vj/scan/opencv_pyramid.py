@@ -9,7 +9,7 @@ from vj.errors import Error
 from vj.files.images.pixels import Size
 from vj.scan.pyramid import Level, Pyramid, make_pyramid
 
-MOST_LEVELS = 20_000
+MAX_LEVELS = 20_000
 
 _STRIPE_COLUMNS = 32
 
@@ -21,8 +21,8 @@ def _scales(size: Size, window: Size, factor: float, smallest: Size, largest: Si
     while round(window[0] * power) <= size[0] and round(window[1] * power) <= size[1]:
         powers.append(power)
         power *= factor
-        if len(powers) > MOST_LEVELS:
-            raise Error(f"a scale factor of {factor} makes over {MOST_LEVELS} pyramid levels")
+        if len(powers) > MAX_LEVELS:
+            raise Error(f"a scale factor of {factor} makes over {MAX_LEVELS} pyramid levels")
     scales = np.array(powers, np.float32)
     sizes = np.rint(scales[:, None] * np.array(window, np.float32))
     allowed = ((sizes >= smallest) & (sizes <= (largest if all(largest) else size))).all(axis=1)

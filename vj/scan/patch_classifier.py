@@ -14,7 +14,7 @@ from vj.cascade.sections import Section
 from vj.features.patches import PatchFormat, integrate_block
 from vj.runtime.jit import kernel, non_literal, subkernel, with_fixed_types
 from vj.runtime.threads import chunks, parallel_map
-from vj.runtime.vectors import LANES, aligned, load, lowest_bit, store
+from vj.runtime.vector_operations import LANES, aligned, load, lowest_bit, store
 from vj.scan.attentional_cascade import run_stages
 from vj.scan.compiled_section import LARGEST_INITIAL_SUM, CompiledSection, compile_section
 from vj.scan.weak_classifiers import add_stage_votes
@@ -51,11 +51,11 @@ def plan_compactions(section: CompiledSection, patch: PatchFormat, first_stage: 
     starts = section.stage_starts
     stage_count = len(starts) - 1
     nodes_per_entry = _NODES_BEFORE_CHANNEL_COMPACTION if patch.channels else _NODES_BEFORE_COMPACTION
-    fewest_nodes = nodes_per_entry * patch.block / LANES
+    min_nodes = nodes_per_entry * patch.block / LANES
     compactions = [first_stage]
     for stage in range(first_stage + 1, stage_count):
         nodes_before = starts[compactions[-1]]
-        if starts[stage] >= max(nodes_before + fewest_nodes, 2 * nodes_before):
+        if starts[stage] >= max(nodes_before + min_nodes, 2 * nodes_before):
             compactions.append(stage)
     return PatchPlan(patch, np.array([*compactions, stage_count], np.int64))
 
@@ -85,12 +85,12 @@ def _fill_blocks(patches: np.ndarray, first: int, count: int, patch: PatchFormat
     block = 0
     for start in range(first, min(count, first + len(blocks.alive) * LANES), LANES):
         origin = block * patch.block
-        normalisers, has_contrast = integrate_block(
+        inverse_contrasts, has_contrast = integrate_block(
             patches, workspace.starts, start, patch, workspace.words, workspace.table, origin
         )
         blocks.origins[block] = origin
         blocks.alive[block] = has_contrast & first_lanes(count - start)
-        store(blocks.normalisers, block * LANES, normalisers)
+        store(blocks.inverse_contrasts, block * LANES, inverse_contrasts)
         store(blocks.sums, block * LANES, load(workspace.sums, start))
         block += 1
     return block

@@ -34,7 +34,7 @@ class Level(NamedTuple):
     y_scale: float
 
 
-_LEVEL_RECORD = np.dtype([(name, "f8" if name.endswith("scale") else "i8") for name in Level._fields])
+_LEVEL_RECORD = np.dtype([(name, "f8" if kind is float else "i8") for name, kind in Level.__annotations__.items()])
 
 
 class Shard(NamedTuple):
@@ -79,12 +79,12 @@ class Pyramid(NamedTuple):
         return boxes * self.box_scales.take(candidates["level"], axis=0)
 
 
-def cut_into_bands(rows: list[int], most_rows: int = BAND_ROWS) -> np.ndarray:
+def cut_into_bands(rows: list[int], max_rows: int = BAND_ROWS) -> np.ndarray:
     """Cut each level's `rows` of windows into bands of about the same height."""
     bands = []
     for level, count in enumerate(rows):
         if count:
-            height = math.ceil(count / math.ceil(count / most_rows))
+            height = math.ceil(count / math.ceil(count / max_rows))
             bands += [(level, first, min(height, count - first)) for first in range(0, count, height)]
     return np.array(bands, np.int64).reshape(-1, 3)
 
@@ -92,7 +92,7 @@ def cut_into_bands(rows: list[int], most_rows: int = BAND_ROWS) -> np.ndarray:
 def make_pyramid(levels: list[Level], octaves: int) -> Pyramid:
     return Pyramid(
         levels=np.array(levels, _LEVEL_RECORD),
-        box_scales=np.array([(level.x_scale, level.y_scale) * 2 for level in levels]).reshape(-1, 4),
+        box_scales=np.tile(np.reshape([(level.x_scale, level.y_scale) for level in levels], (-1, 2)), 2),
         bands=cut_into_bands([level.rows for level in levels]),
         octaves=octaves,
         windows=sum(level.columns * level.rows for level in levels),
@@ -107,8 +107,8 @@ def plan_pyramid(size: Size, window: Size, search: Search, smallest: float = 1.0
     The last level is the one whose window just covers the image with the border.
     """
     width, height = size
-    least_width, least_height = (round(side * search.first_scale * min(smallest, 1)) for side in window)
-    if width < least_width or height < least_height:
+    min_width, min_height = (round(side * search.first_scale * min(smallest, 1)) for side in window)
+    if width < min_width or height < min_height:
         return make_pyramid([], 1)
     border_x, border_y = (round(side * search.border) for side in window)
     levels = []

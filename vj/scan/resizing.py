@@ -11,7 +11,7 @@ import numpy as np
 from vj.features.warping import interpolate
 from vj.files.images.pixels import Size
 from vj.runtime.jit import inline, kernel, subkernel
-from vj.runtime.vectors import LANES, aligned, gather, load, round_up, store
+from vj.runtime.vector_operations import LANES, aligned, gather, load, round_up, store
 
 
 class ResizeWorkspace(NamedTuple):

@@ -9,7 +9,7 @@ from vj.features.patches import PatchFormat
 from vj.files.images.pixels import Size
 from vj.runtime.jit import with_fixed_types
 from vj.runtime.threads import run_together
-from vj.runtime.vectors import LANES, aligned, round_up
+from vj.runtime.vector_operations import LANES, aligned, round_up
 from vj.scan.compiled_section import CompiledSection, compile_section
 from vj.scan.patch_classifier import PATCHES_AT_ONCE, make_patch_workspace, plan_compactions
 from vj.scan.pyramid import BAND_ROWS, Pyramid
@@ -99,10 +99,10 @@ class Scanner:
     def _take_workspace(self, pyramid: Pyramid) -> ScanWorkspace:
         """One that no thread is using, and that is large enough. A new one has room for twice this pyramid's width."""
         source_width = int(pyramid.levels[0]["source_width"])
-        most_candidates = _CANDIDATES_IN_A_CALL + PATCHES_AT_ONCE + BAND_ROWS * pyramid.widest
+        max_candidates = _CANDIDATES_IN_A_CALL + PATCHES_AT_ONCE + BAND_ROWS * pyramid.widest
         try:
             workspace = self._free_workspaces.pop()
-            if len(workspace.candidates) >= most_candidates and len(workspace.resizing.row) >= source_width + 2 * LANES:
+            if len(workspace.candidates) >= max_candidates and len(workspace.resizing.row) >= source_width + 2 * LANES:
                 return workspace
         except IndexError:
             pass
@@ -117,6 +117,6 @@ class Scanner:
             patch_workspace=make_patch_workspace(patch),
             patches=aligned((PATCHES_AT_ONCE, patch.size), np.uint8),
             waiting=np.zeros(PATCHES_AT_ONCE, CANDIDATE),
-            candidates=np.empty(2 * most_candidates, CANDIDATE),
+            candidates=np.empty(2 * max_candidates, CANDIDATE),
             counts=np.zeros(1, SCAN_COUNTS),
         )

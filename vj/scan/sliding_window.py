@@ -12,7 +12,15 @@ from vj.features.integral_images import SQUARES, TableLayout, integrate_tile, in
 from vj.features.patches import UNNORMALISED
 from vj.features.variance_normalisation import variance_normalisation
 from vj.runtime.jit import kernel, non_literal, subkernel
-from vj.runtime.vectors import LANES, copy_32_bytes, fetch_and_increment, full, lowest_bit, mask_to_bits, store
+from vj.runtime.vector_operations import (
+    LANES,
+    copy_32_bytes,
+    fetch_and_increment,
+    full,
+    lowest_bit,
+    mask_to_bits,
+    store,
+)
 from vj.scan.attentional_cascade import passing_lanes, reject, run_stages
 from vj.scan.compiled_section import CompiledSection
 from vj.scan.patch_classifier import PatchPlan, PatchWorkspace, classify_patches
@@ -69,8 +77,8 @@ def _list_blocks(plan: ScanPlan, workspace: ScanWorkspace, step: int, rows: rang
                 total = rectangle_sum(workspace.table, origin, inner, 0)
                 squares = rectangle_sum(workspace.table, origin + SQUARES * layout.plane, inner, 0)
                 area = (patch.width - 2) * (patch.height - 2)
-                normalisers, has_contrast = variance_normalisation(total, squares, area, patch.contrast_floor)
-                store(blocks.normalisers, count * LANES, normalisers)
+                inverse_contrasts, has_contrast = variance_normalisation(total, squares, area, patch.contrast_floor)
+                store(blocks.inverse_contrasts, count * LANES, inverse_contrasts)
                 alive &= mask_to_bits(has_contrast)
             store(blocks.sums, count * LANES, full(0))
             blocks.origins[count] = origin

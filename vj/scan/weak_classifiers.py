@@ -5,8 +5,8 @@ import numpy as np
 from vj.features.local_binary_patterns import pattern_in_subset
 from vj.features.rectangles import GENERAL, HALVES, PAIR, PATTERN, feature_value
 from vj.runtime.jit import inline, subkernel
-from vj.runtime.vectors import LANES, bits_to_mask, full, load, load_tuple, mask_to_bits, store, where
-from vj.scan.compiled_section import MOST_TRAVERSED_NODES, CompiledSection
+from vj.runtime.vector_operations import LANES, bits_to_mask, full, load, load_tuple, mask_to_bits, store, where
+from vj.scan.compiled_section import MAX_TRAVERSED_NODES, CompiledSection
 from vj.scan.window_blocks import Blocks
 
 
@@ -31,7 +31,7 @@ def _run_node(
         if form == PATTERN:
             goes_left = pattern_in_subset(subset, table, origin, corners)
         else:
-            value = feature_value(form, table, origin, corners, weights) * load(blocks.normalisers, lanes)
+            value = feature_value(form, table, origin, corners, weights) * load(blocks.inverse_contrasts, lanes)
             goes_left = value < threshold
         outcome = where(goes_left, left, right)
         if not is_root:
@@ -55,7 +55,7 @@ def _traverse_trees(section: CompiledSection, stage: int, table: np.ndarray, blo
     root, end = section.stage_starts[stage], section.stage_starts[stage + 1]
     while root < end:
         head = tail = 0
-        roots_end = min(end, root + MOST_TRAVERSED_NODES)
+        roots_end = min(end, root + MAX_TRAVERSED_NODES)
         while root < roots_end:
             queue[np.uintp(tail)].node = root
             queue[np.uintp(tail)].lanes = blocks.alive[block]

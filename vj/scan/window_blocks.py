@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.runtime.jit import inline, subkernel
-from vj.runtime.vectors import LANES, aligned, load, store
-from vj.scan.compiled_section import MOST_TRAVERSED_NODES
+from vj.runtime.vector_operations import LANES, aligned, load, store
+from vj.scan.compiled_section import MAX_TRAVERSED_NODES
 
 # A node that some lanes of a block have reached: those lanes as bits, and the lanes that go left there.
 _VISIT = np.dtype([("node", "u4"), ("lanes", "u2"), ("left_lanes", "u2")], align=True)
@@ -17,7 +17,7 @@ class Blocks(NamedTuple):
 
     origins: np.ndarray  # int64 (blocks,): where in the integral image the first lane's window starts
     alive: np.ndarray  # int64 (blocks,): a bit for each lane
-    normalisers: np.ndarray  # float32 (blocks * LANES,): each window's factor of variance normalisation
+    inverse_contrasts: np.ndarray  # float32 (blocks * LANES,): each window's factor of variance normalisation
     sums: np.ndarray  # int32 (blocks * LANES,): each window's sum of votes
     reached: np.ndarray  # int32 (blocks * LANES,): within a tree, the id of each window's node, or its leaf's vote
     queue: np.ndarray  # _VISIT: scratch memory for traversing deep trees
@@ -27,10 +27,10 @@ def make_blocks(count: int) -> Blocks:
     return Blocks(
         origins=np.zeros(count, np.int64),
         alive=np.zeros(count, np.int64),
-        normalisers=aligned(count * LANES, np.float32),
+        inverse_contrasts=aligned(count * LANES, np.float32),
         sums=aligned(count * LANES, np.int32),
         reached=aligned(count * LANES, np.int32),
-        queue=np.zeros(2 * MOST_TRAVERSED_NODES + 2, _VISIT),
+        queue=np.zeros(2 * MAX_TRAVERSED_NODES + 2, _VISIT),
     )
 
 
@@ -51,7 +51,7 @@ def drop_dead_blocks(blocks: Blocks, count: int) -> int:
         alive = blocks.alive[block]
         blocks.origins[np.uintp(kept)] = blocks.origins[block]
         blocks.alive[np.uintp(kept)] = alive
-        store(blocks.normalisers, kept * LANES, load(blocks.normalisers, block * LANES))
+        store(blocks.inverse_contrasts, kept * LANES, load(blocks.inverse_contrasts, block * LANES))
         store(blocks.sums, kept * LANES, load(blocks.sums, block * LANES))
         kept += alive != 0
     return kept

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vj.boosting.booster import BoostingOptions, boost
-from vj.boosting.ensemble import ROUND_RECORD, Rounds, empty_trees
+from vj.boosting.driver import BoostingOptions, boost
+from vj.boosting.ensemble import ROUND_RECORD, Ensemble, empty_trees
+from vj.boosting.leaf_values import VARIANTS
 from vj.boosting.predictor import add_predictions
-from vj.boosting.votes import VARIANTS
 from vj.errors import Error, number, whole_number
 from vj.runtime.threads import chunks, parallel_map, thread_count
 from vj.tabular.input_checks import checked_table, checked_weights
-from vj.tabular.quantile_binning import MOST_BINS, fit_quantile_bins
+from vj.tabular.quantile_binning import MAX_BINS, fit_quantile_bins
 from vj.tabular.scikit_learn import sklearn
 
 _ROWS_IN_A_TASK = 8192  # that a thread predicts at a time
@@ -64,9 +64,9 @@ class AdaBoost(sklearn.base.ClassifierMixin, sklearn.base.BaseEstimator):
         if not isinstance(self.algorithm, str) or self.algorithm not in VARIANTS:
             raise Error(f"algorithm must be one of {', '.join(VARIANTS)}, not {self.algorithm!r}")
         depth = whole_number("max_depth", self.max_depth, 1)
-        most_rounds = whole_number("n_estimators", self.n_estimators, 1)
+        max_rounds = whole_number("n_estimators", self.n_estimators, 1)
         options = BoostingOptions(self.algorithm, depth, number("learning_rate", self.learning_rate, 1e-6, 2))
-        most_bins = None if self.max_bins is None else whole_number("max_bins", self.max_bins, 2, MOST_BINS)
+        max_bins = None if self.max_bins is None else whole_number("max_bins", self.max_bins, 2, MAX_BINS)
         table, y, has_missing = checked_table(self, X, y=y)
         weights = checked_weights(table, y, sample_weight)
         if not weights.all():
@@ -75,7 +75,7 @@ class AdaBoost(sklearn.base.ClassifierMixin, sklearn.base.BaseEstimator):
         if len(self.classes_) < 2:
             raise Error(f"the label column holds only one class, {self.classes_.tolist()[0]!r}; boosting needs two")
 
-        self._bins, columns = fit_quantile_bins(table, most_bins, has_missing)
+        self._bins, columns = fit_quantile_bins(table, max_bins, has_missing)
         # With the rows in order of class, one class's histogram at a time stays in the cache.
         order = labels.astype(np.min_scalar_type(len(self.classes_))).argsort(kind="stable")
         binned = self._bins.bin_rows(columns, order)
@@ -83,18 +83,18 @@ class AdaBoost(sklearn.base.ClassifierMixin, sklearn.base.BaseEstimator):
         bins = self._bins.edges.shape[1] + 1
         threads = thread_count(self.threads)
         parts = list(
-            boost(binned, labels[order], weights[order], sums, options, most_rounds, bins=bins, threads=threads)
+            boost(binned, labels[order], weights[order], sums, options, max_rounds, bins=bins, threads=threads)
         )
         if parts:
             self._initial_sums = np.zeros(len(self.classes_) - 1)
         else:  # without a tree, it predicts the classes' shares
             half_log_shares = np.log(np.bincount(labels, weights)) / 2
             self._initial_sums = half_log_shares[1:] - half_log_shares[0]
-            parts = [Rounds(empty_trees(0, 0, 0, len(self.classes_)), np.zeros(0), np.zeros(0, ROUND_RECORD))]
-        self._keep(Rounds.join(parts))
+            parts = [Ensemble(empty_trees(0, 0, 0, len(self.classes_)), np.zeros(0), np.zeros(0, ROUND_RECORD))]
+        self._keep(Ensemble.join(parts))
         return self
 
-    def _keep(self, rounds: Rounds) -> None:
+    def _keep(self, rounds: Ensemble) -> None:
         """Set the attributes of a fitted model."""
         trees, node_weights, record = rounds
         self._trees = trees = trees._replace(thresholds=self._bins.edges[trees.features, trees.thresholds])
@@ -124,7 +124,7 @@ class AdaBoost(sklearn.base.ClassifierMixin, sklearn.base.BaseEstimator):
 
     def _staged_sums(self, X: ArrayLike, stops: Iterable[int] | None = None) -> Iterator[np.ndarray]:
         """(rows, classes): the votes for each class less their mean, after so many rounds. By default after each."""
-        sklearn.utils.validation.check_is_fitted(self)
+        sklearn.utils.validation.check_is_fitted(self, "n_estimators_")
         table, _, has_missing = checked_table(self, X, reset=False)
         columns = self._bins.to_columns(table, has_missing)
         sums = np.tile(self._initial_sums, (len(table), 1))

@@ -7,7 +7,7 @@ import numpy as np
 from vj.errors import Error
 from vj.tabular.scikit_learn import sklearn
 
-MOST_CELLS = 2**29  # of a sparse table, which is made dense: 4 GB
+MAX_CELLS = 2**29  # of a sparse table, which is made dense: 4 GB
 
 
 def _first_fault(table: Any) -> str | None:
@@ -43,8 +43,8 @@ def checked_table(estimator: Any, X: Any, **options: Any) -> tuple[np.ndarray, A
         raise Error(_first_fault(X) or str(error)) from error
     table, labels = checked if "y" in options else (checked, None)
     if not isinstance(table, np.ndarray):
-        if table.shape[0] * table.shape[1] > MOST_CELLS:
-            raise Error(f"a sparse table of {table.shape} is over the limit of {MOST_CELLS:,} cells")
+        if table.shape[0] * table.shape[1] > MAX_CELLS:
+            raise Error(f"a sparse table of {table.shape} is over the limit of {MAX_CELLS:,} cells")
         table = table.toarray(order="C")
     if np.isfinite(table).all():
         return table, labels, False

@@ -9,10 +9,10 @@ import numpy as np
 
 from vj.errors import Error, cause
 from vj.files.paths import PathLike
+from vj.tabular.input_checks import MAX_CELLS
 from vj.tabular.number_table import NumberTable, numeric_label
 from vj.tabular.scikit_learn import sklearn
 
-_MOST_CELLS = 2**28
 _LINE = re.compile(r"[^\s,;#]+(\s+\w+:[-+.\w]+)+\s*(#.*)?")
 
 
@@ -41,13 +41,13 @@ def read_libsvm(path: PathLike, lines: list[str]) -> NumberTable:
         number = (
             bisect.bisect(range(1, len(lines) + 1), False, key=lambda end: isinstance(_parse(lines[:end]), str)) + 1
         )
-        rule = "a line must be a number as the label, then index:value in rising order of index"
+        rule = "a line must be a label and then index:value, all in plain numbers and with rising indices"
         raise Error(f"{path}, line {number}: {rule} ({_parse(lines[:number])})")
     matrix, labels = parsed
     indices, columns = np.unique(matrix.indices, return_inverse=True)
-    if len(labels) * len(indices) > _MOST_CELLS:
+    if len(labels) * len(indices) > MAX_CELLS:
         raise Error(
-            f"{path}: {len(labels):,} rows of {len(indices):,} features are over the limit of {_MOST_CELLS:,} cells"
+            f"{path}: {len(labels):,} rows of {len(indices):,} features are over the limit of {MAX_CELLS:,} cells"
         )
     values = np.zeros((len(labels), len(indices)))
     values[np.repeat(np.arange(len(labels)), np.diff(matrix.indptr)), columns] = matrix.data

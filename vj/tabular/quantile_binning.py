@@ -15,7 +15,7 @@ from vj.runtime.threads import chunks
 
 EXACT_UP_TO = 2048  # rows: up to so many, every distinct value gets a bin
 USUAL_BINS = 64
-MOST_BINS = 65536
+MAX_BINS = 65536
 
 _SAMPLED_ROWS_PER_BIN = 128  # from which the quantiles are taken
 
@@ -120,5 +120,5 @@ def fit_quantile_bins(table: np.ndarray, bins: int | None, has_missing: bool) ->
             ordered = _sorted_columns(columns[:, span])  # among many ties, a sample could miss the rare values
         _fill_edges(ordered, edges[span])
         medians[span] = ordered[:, ordered.shape[1] // 2]
-    most_edges = max(int((edges < np.inf).sum(axis=1).max()), 1)
-    return QuantileBins(edges[:, :most_edges].copy(), copied, medians[:feature_count]), columns
+    max_edges = max(int((edges < np.inf).sum(axis=1).max()), 1)
+    return QuantileBins(edges[:, :max_edges].copy(), copied, medians[:feature_count]), columns

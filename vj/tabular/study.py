@@ -1,6 +1,5 @@
 """`vj boost`: AdaBoost on a table, tested on rows that it has not seen, and beside other learners."""
 
-import functools
 import time
 import warnings
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ import numpy as np
 
 from vj.errors import Error, whole_number
 from vj.files.paths import PathLike
-from vj.runtime.threads import ordered_map
+from vj.runtime.threads import run_interruptibly
 from vj.tabular.estimator import AdaBoost
 from vj.tabular.number_table import NumberTable
 from vj.tabular.scikit_learn import sklearn
@@ -37,7 +36,10 @@ class Study:
 
 
 def stratified_split(labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows to train on, and a fifth of each class to test on. A class of one row cannot be split, and is trained on."""
+    """Rows to train on, and a fifth of each class to test on; but at least as many rows as there are classes.
+
+    A class of one row cannot be split, and is trained on.
+    """
     _, class_of_row, counts = np.unique(labels, return_inverse=True, return_counts=True)
     rows = np.flatnonzero(counts[class_of_row] > 1)
     test_rows = rows[:0]
@@ -64,11 +66,10 @@ def _other_learners(seed: int) -> dict[str, Any]:
 
 
 def _try_learner(learner: Any, table: NumberTable, training_rows: np.ndarray, test_rows: np.ndarray) -> Trial:
-    fit = functools.partial(learner.fit, y=table.labels[training_rows])
+
     with warnings.catch_warnings(action="ignore"):
         started = time.perf_counter()
-        # It is fitted on another thread, so that Ctrl-C is heard while a learner is in compiled code.
-        next(ordered_map(fit, [table.values[training_rows]], workers=2))
+        run_interruptibly(lambda: learner.fit(table.values[training_rows], table.labels[training_rows]))
         seconds = time.perf_counter() - started
         training, test = (learner.score(table.values[rows], table.labels[rows]) for rows in (training_rows, test_rows))
     return Trial(float(training), float(test), seconds)
@@ -80,12 +81,14 @@ def run_study(
     """The `options` are those of `AdaBoost`."""
     table = read_number_table(path, label)
     first_seed = whole_number("seed", seed, 0, 2**31)
-    AdaBoost(1).fit([[0], [1]], [0, 1])  # the times must not count loading the kernels
+
     trials: dict[str, list[Trial]] = {}
     for split_seed in range(first_seed, first_seed + whole_number("splits", splits, 1, 1000)):
         training_rows, test_rows = stratified_split(table.labels, split_seed)
         if not len(test_rows):
             raise Error(f"{path}: each class of {table.label} has only one row, so none is left to test on")
+        if split_seed == first_seed:  # the times must not count compiling or loading the kernels that this table needs
+            _try_learner(AdaBoost(**options | {"n_estimators": 1}), table, training_rows, test_rows)
         model = AdaBoost(**options)
         others = _other_learners(split_seed) if compare else {}
         for name, learner in {"AdaBoost": model, **others}.items():

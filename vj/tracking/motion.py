@@ -14,11 +14,11 @@ class Template(NamedTuple):
     box: np.ndarray
 
 
-def _scaled_region(grey: np.ndarray, box: np.ndarray, margin: int) -> np.ndarray:
+def _scaled_region(grey: np.ndarray, box: np.ndarray, padding: int) -> np.ndarray:
     """The box and a margin, at the template's scale. It is sampled twice as finely and halved, against aliasing."""
-    side = _TEMPLATE_SIDE + 2 * margin
+    side = _TEMPLATE_SIDE + 2 * padding
     x_scale, y_scale = box[2:] / _TEMPLATE_SIDE
-    matrix = np.array([[x_scale / 2, 0, box[0] - margin * x_scale], [0, y_scale / 2, box[1] - margin * y_scale]])
+    matrix = np.array([[x_scale / 2, 0, box[0] - padding * x_scale], [0, y_scale / 2, box[1] - padding * y_scale]])
     # OpenCV warps nothing over 32,767 pixels, so it gets only the part of the frame around the region.
     limits = np.array(grey.shape[::-1])
     start = (np.floor(matrix[:, 2]) - 1).astype(int).clip(0, limits - 1)

@@ -12,12 +12,12 @@ from vj.training.section_trainer import NEGATIVES_RAN_OUT
 
 _MANY_FALSE_BOXES = 0.5  # on a photo
 _FEW_POSITIVES = 200
-_MOST_ON_THE_SHEET = 99
+_MAX_ON_THE_SHEET = 99
 
 
 def save_sample_sheet(path: Path, positives: Positives, mean: np.ndarray) -> None:
     objects = positives.objects_only()
-    shown = objects[np.linspace(0, len(objects) - 1, min(len(objects), _MOST_ON_THE_SHEET)).astype(int)]
+    shown = objects[np.linspace(0, len(objects) - 1, min(len(objects), _MAX_ON_THE_SHEET)).astype(int)]
     write_image(path, contact_sheet([mean, *shown], ["mean"], side=64))
 
 

@@ -16,7 +16,7 @@ from vj.runtime.threads import chunks, parallel_map
 from vj.scan.poses import poses_to_boxes, poses_to_warps
 from vj.scan.pyramid import cut_into_bands, make_octaves, octave_table
 from vj.scan.resizing import cut_windows
-from vj.training.augmentation.backgrounds import augment_scene
+from vj.training.augmentation.scene_variations import augment_scene
 from vj.training.samples import Samples
 
 _THINNING = 4  # windows found for each that is kept, while they are plentiful: neighbours are much alike
@@ -26,9 +26,10 @@ _SCENES_AT_ONCE = 64
 _SCENE_COST = 20_000  # windows that could be scanned in the time that it takes to set up a scene
 _SHORTEST_PASS = 10e6  # windows: a few scenes are varied more often
 _LONGEST_SEARCH = 4e9  # windows, for one stage: a few minutes
-_SAMPLES_FROM_A_SCENE = 57
-_FEWEST_SCENES, _MOST_SCENES = 100, 700  # that a stage draws from, while negatives are plentiful
-_MOST_SHARES = 10  # a scene gives at most this many times its share, so that one texture cannot swamp the rest
+_SAMPLES_FROM_A_SCENE = 57  # on average: 40,000 negatives are varied enough if they come from 700 scenes
+_NEARLY_ENOUGH = 0.9  # of the wanted negatives: another pass is not worth starting for the rest
+_MIN_SCENES, _MAX_SCENES = 100, 700  # that a stage draws from, while negatives are plentiful
+_MAX_SHARES = 10  # a scene gives at most this many times its share, so that one texture cannot swamp the rest
 
 
 class _Sampling(NamedTuple):
@@ -56,25 +57,28 @@ class NegativeMiner:
         self._threads = threads
         self._progress = progress
         self._pixels = sum(scene.pixels for scene in scenes)
-        enough_scenes = np.clip(stage_size / _SAMPLES_FROM_A_SCENE, _FEWEST_SCENES, _MOST_SCENES)
+        enough_scenes = np.clip(stage_size / _SAMPLES_FROM_A_SCENE, _MIN_SCENES, _MAX_SCENES)
         self._share_of_scenes = min(1.0, enough_scenes / len(scenes))
         windows_on_first_level = self._pixels / (search.step * search.first_scale) ** 2
         self._windows_in_a_pass = windows_on_first_level / (1 - search.scale_factor**-2)  # a geometric series
 
     def _sampling(self, wanted: int, found: int) -> _Sampling:
-        expected = max(self.pass_rate * self._windows_in_a_pass * self._share_of_scenes, 1.0)
-        scanned_share = min(1.0, _THINNING * (wanted - found) / expected)
-        return _Sampling(scanned_share, min(1.0, (wanted - found) / (expected * scanned_share)), wanted)
+        """Scan just enough to find a few times as many windows as are missing, and keep as many as are missing."""
+        missing = wanted - found
+        expected_in_a_pass = max(self.pass_rate * self._windows_in_a_pass * self._share_of_scenes, 1.0)
+        scanned_share = min(1.0, _THINNING * missing / expected_in_a_pass)
+        kept_share = min(1.0, missing / (expected_in_a_pass * scanned_share))
+        return _Sampling(scanned_share, kept_share, wanted)
 
-    def mine(self, cascade: Cascade, wanted: int, most_passes: float, rng: np.random.Generator) -> Samples:
-        """About `wanted` negatives as the last section sees them, or as many as `most_passes` over the scenes yield."""
+    def mine(self, cascade: Cascade, wanted: int, max_passes: float, rng: np.random.Generator) -> Samples:
+        """About `wanted` negatives as the last section sees them, or as many as `max_passes` over the scenes yield."""
         pipeline = Pipeline(cascade)
         cost_of_a_pass = max(self._windows_in_a_pass + _SCENE_COST * len(self._scenes), _SHORTEST_PASS)
-        budget = min(most_passes * cost_of_a_pass, _LONGEST_SEARCH)
+        budget = min(max_passes * cost_of_a_pass, _LONGEST_SEARCH)
         parts = [Samples.none(cascade.sections[-1])]
         found = scanned = cost = 0
         passed = 0.0
-        while found < 0.9 * wanted and cost < budget:
+        while found < _NEARLY_ENOUGH * wanted and cost < budget:
             mine_scene = functools.partial(self._mine_scene, pipeline, self._sampling(wanted, found))
             shuffled = [self._scenes[index] for index in rng.permutation(len(self._scenes))]
             tasks = list(zip(shuffled, rng.spawn(len(shuffled)), strict=True))
@@ -115,8 +119,9 @@ class NegativeMiner:
         # Box regression may have moved a window onto an object.
         passed = np.flatnonzero(is_background(poses_to_boxes(survivors.poses, window), objects))
 
-        most = 10 + int(_MOST_SHARES * sampling.wanted * scene.pixels / self._pixels / self._share_of_scenes)
-        chosen = survivors.pick(passed[:most])
+        # A scene's fair share goes by its area. Even a tiny scene may give ten.
+        limit = 10 + int(_MAX_SHARES * sampling.wanted * scene.pixels / self._pixels / self._share_of_scenes)
+        chosen = survivors.pick(passed[:limit])
         section = pipeline.cascade.sections[-1]
         if len(pipeline.cascade.sections) > 1:
             patches = warp(source, poses_to_warps(chosen.poses, window, section, octaves), section.patch_format)

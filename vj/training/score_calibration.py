@@ -9,22 +9,22 @@ import numpy as np
 from vj.cascade.cascade import Cascade
 from vj.cascade.model import Scoring, SizePrior
 from vj.dataset.backgrounds import Scene, is_background
+from vj.dataset.example_photos import PHOTO_SIZE, everyday_photos
 from vj.dataset.loading import Subset
 from vj.dataset.positives import Positives
-from vj.dataset.sample_photos import PHOTO_SIZE, everyday_photos
 from vj.detection.box_overlap import pairwise_iou
 from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import Pipeline
 from vj.detection.scores import score_boxes, sigmoid, size_log_odds, strength_log_odds
 from vj.runtime.threads import chunks, parallel_map
-from vj.training.augmentation.backgrounds import augment_scene
+from vj.training.augmentation.scene_variations import augment_scene
 
 _FALSE_BOXES_PER_PHOTO = 0.1  # at the default threshold
-_LEAST_KEPT = 2 / 3  # of the objects that the cascade finds at all: the threshold never hides more
-_MOST_PIXELS = 200e6  # that are scanned
+_MIN_KEPT = 2 / 3  # of the objects that the cascade finds at all: the threshold never hides more
+_MAX_PIXELS = 200e6  # that are scanned
 _ENOUGH_FALSE_BOXES = 2000  # at which the scan ends sooner
-_MOST_PASSES = 6
-_MOST_OBJECTS = 1500
+_MAX_PASSES = 6
+_MAX_OBJECTS = 1500
 _ENOUGH_LABELS = 50  # objects in the validation photos, for those alone to set the scores
 _HIT_IOU = 0.4
 
@@ -33,12 +33,12 @@ _PRIOR_WEIGHT = 0.5  # the pull towards those, which settles a fit on thin data
 
 
 class _ScannedPhoto(NamedTuple):
-    """A box on an ignored object is neither true nor false."""
+    """A box on an ignored object is neither a hit nor a false box."""
 
     merged: MergedBoxes
     pixels: int
-    true: np.ndarray
-    false: np.ndarray
+    is_hit: np.ndarray
+    is_false: np.ndarray
 
 
 def _scan_photos(pipeline: Pipeline, photos: list[Scene], seed: int, threads: int) -> tuple[list[_ScannedPhoto], int]:
@@ -48,17 +48,17 @@ def _scan_photos(pipeline: Pipeline, photos: list[Scene], seed: int, threads: in
         scene, task_rng = task
         grey, boxes = augment_scene(scene, task_rng, mild=True)
         merged = pipeline.find(grey)
-        true = pairwise_iou(merged.boxes, boxes[: scene.objects]).max(axis=1, initial=0) >= _HIT_IOU
-        return _ScannedPhoto(merged, grey.size, true, is_background(merged.boxes, boxes))
+        is_hit = pairwise_iou(merged.boxes, boxes[: scene.objects]).max(axis=1, initial=0) >= _HIT_IOU
+        return _ScannedPhoto(merged, grey.size, is_hit, is_background(merged.boxes, boxes))
 
     rng = np.random.default_rng(seed)
-    scenes = [photos[index] for index in rng.permutation(len(photos))] * _MOST_PASSES
-    scenes = scenes[: 1 + np.searchsorted(np.cumsum([scene.pixels for scene in scenes]), _MOST_PIXELS)]
+    scenes = [photos[index] for index in rng.permutation(len(photos))] * _MAX_PASSES
+    scenes = scenes[: 1 + np.searchsorted(np.cumsum([scene.pixels for scene in scenes]), _MAX_PIXELS)]
     tasks = list(zip(scenes, rng.spawn(len(scenes)), strict=True))
     scanned: list[_ScannedPhoto] = []
     for span in chunks(len(tasks), 8):
         scanned += parallel_map(scan, tasks[span], threads)
-        if sum(np.count_nonzero(photo.false) for photo in scanned) > _ENOUGH_FALSE_BOXES:
+        if sum(np.count_nonzero(photo.is_false) for photo in scanned) > _ENOUGH_FALSE_BOXES:
             break
     return scanned, sum(scene.objects for scene in scenes[: min(len(photos), len(scanned))])
 
@@ -71,16 +71,16 @@ def object_strengths(pipeline: Pipeline, positives: Positives, threads: int) -> 
         merged = pipeline.find(canvas)
         return float(merged.strengths[pairwise_iou(merged.boxes, object_box)[:, 0] >= _HIT_IOU].max(initial=0))
 
-    sample = positives.canvases[:: math.ceil(len(positives.canvases) / _MOST_OBJECTS)]
+    sample = positives.canvases[:: math.ceil(len(positives.canvases) / _MAX_OBJECTS)]
     return np.array(parallel_map(strength, list(sample), threads))
 
 
-def fit_scoring(strengths: np.ndarray, offsets: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Scoring:
-    """Logistic regression on the logarithm of strength, by Newton's method. `offsets` are added to the log odds."""
+def fit_scoring(strengths: np.ndarray, prior_log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Scoring:
+    """Logistic regression on the logarithm of strength, by Newton's method."""
     inputs = np.column_stack([np.log(strengths), np.ones(len(strengths))])
     coefficients = _USUAL_COEFFICIENTS
     for _ in range(200):
-        probabilities = sigmoid(inputs @ coefficients + offsets)
+        probabilities = sigmoid(inputs @ coefficients + prior_log_odds)
         gradient = inputs.T @ (weights * (labels - probabilities)) - _PRIOR_WEIGHT * (
             coefficients - _USUAL_COEFFICIENTS
         )
@@ -95,22 +95,23 @@ def fit_scoring(strengths: np.ndarray, offsets: np.ndarray, labels: np.ndarray, 
 
 def _fit_to_photos(photos: list[_ScannedPhoto], objects: np.ndarray | None, object_weight: float) -> Scoring:
     """Fit to the photos' true and false boxes; or, given the strengths of `objects`, to those and the false boxes."""
-    true = np.concatenate([photo.true for photo in photos])
-    false = np.concatenate([photo.false for photo in photos])
-    used = true | false if objects is None else false
-    objects = np.zeros(0) if objects is None else objects
-    strengths = np.append(np.concatenate([photo.merged.strengths for photo in photos])[used], objects)
-    labels = np.append(true[used], np.ones(len(objects)))
+    is_hit = np.concatenate([photo.is_hit for photo in photos])
+    used = np.concatenate([photo.is_false for photo in photos])
+    if objects is None:
+        used |= is_hit
+        objects = np.zeros(0)
+    box_strengths = np.concatenate([photo.merged.strengths for photo in photos])
+    strengths = np.append(box_strengths[used], objects)
+    labels = np.append(is_hit[used], np.ones(len(objects)))
     weights = np.append(np.ones(used.sum()), np.full(len(objects), object_weight))
-    scoring = Scoring(midpoint=5.0, slope=2.5)
+    scoring = Scoring(midpoint=5.0, slope=2.5)  # a first guess
     for _ in range(3):  # the size prior depends on the scores of a box's peers, so the fit is repeated
-        offsets = [
+        by_photo = [
             size_log_odds(SizePrior(), strength_log_odds(scoring, merged.strengths), merged.boxes, pixels)
             for merged, pixels, _, _ in photos
         ]
-        scoring = fit_scoring(
-            strengths, np.append(np.concatenate(offsets)[used], np.zeros(len(objects))), labels, weights
-        )
+        prior_log_odds = np.append(np.concatenate(by_photo)[used], np.zeros(len(objects)))
+        scoring = fit_scoring(strengths, prior_log_odds, labels, weights)
     return scoring
 
 
@@ -119,7 +120,7 @@ def _default_threshold(false_scores: np.ndarray, object_scores: np.ndarray, phot
     allowed = int(_FALSE_BOXES_PER_PHOTO * photo_count)
     threshold = max(0.5, np.sort(false_scores)[::-1][allowed]) if allowed < len(false_scores) else 0.5
     if len(object_scores):
-        threshold = min(threshold, np.quantile(object_scores, 1 - _LEAST_KEPT))
+        threshold = min(threshold, np.quantile(object_scores, 1 - _MIN_KEPT))
     return round(float(threshold), 3)
 
 
@@ -140,7 +141,10 @@ def calibrate(cascade: Cascade, validation: Subset, seed: int, threads: int) -> 
     scoring = _fit_to_photos(photos, stand_ins, object_weight=photo_count / len(objects))
 
     false_scores = np.concatenate(
-        [score_boxes(scoring, merged.boxes, merged.strengths, pixels)[false] for merged, pixels, _, false in photos]
+        [
+            score_boxes(scoring, merged.boxes, merged.strengths, pixels)[is_false]
+            for merged, pixels, _, is_false in photos
+        ]
     )
     object_scores = sigmoid(strength_log_odds(scoring, found))
     threshold = _default_threshold(false_scores, object_scores, photo_count)

@@ -11,11 +11,11 @@ from vj.dataset.loading import Dataset, Subset
 from vj.features.feature_extractor import FeatureExtractor
 from vj.runtime.progress import Progress
 from vj.scan.patch_classifier import PatchClassifier
-from vj.training.augmentation.positives import passing_views
-from vj.training.box_regression import reduces_the_error, train_box_regressor
+from vj.training.augmentation.positive_views import passing_views
 from vj.training.checkpoint import StageSurvivors, TrainingState
 from vj.training.negative_mining import NegativeMiner
-from vj.training.recipes.plans import SectionPlan
+from vj.training.recipes.plans import RegressorPlan, SectionPlan
+from vj.training.regressor_training import reduces_the_error, train_box_regressor
 from vj.training.samples import Samples, StageSamples
 from vj.training.stage_boosting import boost_stage
 from vj.training.stage_threshold import choose_threshold
@@ -25,8 +25,8 @@ NEGATIVES_RAN_OUT = "the negatives ran out"
 
 _SELECTIVE = 5e-4  # the share of background windows under which a cascade can point out unlabelled objects
 _VALIDATION_SHARE = 0.2  # a stage has this many times as many validation samples as training samples
-_FEWEST_NEGATIVES = 300  # a stage learns nothing that holds from fewer
-_FEWEST_VALIDATION_NEGATIVES = 30
+_MIN_NEGATIVES = 300  # a stage learns nothing that holds from fewer
+_MIN_VALIDATION_NEGATIVES = 30
 _USELESS_RATE = 0.9  # a stage that passes more of the negatives is not worth its time
 
 
@@ -34,7 +34,7 @@ class _SectionEnds(Exception):
     """No stage can be added to the section, for the reason in the message."""
 
 
-def _validation_size(plan: SectionPlan) -> int:
+def _validation_size(plan: SectionPlan | RegressorPlan) -> int:
     return round(plan.samples * _VALIDATION_SHARE)
 
 
@@ -49,13 +49,13 @@ class SectionTrainer:
         self._threads = threads
         self._progress = progress
 
-    def step(self, plan: SectionPlan) -> None:
+    def step(self, plan: SectionPlan | RegressorPlan) -> None:
         """Add a stage to the plan's section, or end that section."""
         state = self.state
         rng = np.random.default_rng([self._seed, state.plan_index, state.stage_index])
         if state.validation_pass_rate < state.pass_rate_when_searched / 4:
             self.search_for_unlabelled_objects()
-        if plan.section.role == Role.BOX_REGRESSOR:
+        if isinstance(plan, RegressorPlan):
             self._add_box_regressor(plan, rng)
             self._end_section(state.stop_reason)
             return
@@ -97,13 +97,14 @@ class SectionTrainer:
     ) -> tuple[Samples, float]:
         """About `count` negatives, and the share of windows that passed. `rate` is the share that is expected."""
         miner = NegativeMiner(subset.scenes, cascade.search, rate, plan.samples, self._threads, self._progress)
-        return miner.mine(cascade, count, plan.most_passes, rng), miner.pass_rate
+        return miner.mine(cascade, count, plan.max_passes, rng), miner.pass_rate
 
     def _gather_samples(self, cascade: Cascade, plan: SectionPlan, rng: np.random.Generator) -> StageSamples:
         """The survivors of the stage before, filled up with new negatives; and new views of the positives."""
         state = self.state
         training, validation = self.dataset
-        old = state.survivors or StageSurvivors(*[Samples.none(plan.section)] * 3)
+        none = Samples.none(plan.section)
+        old = state.survivors or StageSurvivors(none, none, none)
         wanted = plan.samples - len(old.negatives.sums)
         wanted_for_validation = _validation_size(plan) - len(old.validation_negatives.sums)
         self._progress.begin(f"stage {len(state.stages) + 1}: mining", wanted + wanted_for_validation, "negatives")
@@ -113,7 +114,7 @@ class SectionTrainer:
             validation, cascade, plan, wanted_for_validation, state.validation_pass_rate, rng
         )
         validation_negatives = Samples.join([old.validation_negatives, new])
-        if len(negatives.sums) < _FEWEST_NEGATIVES or len(validation_negatives.sums) < _FEWEST_VALIDATION_NEGATIVES:
+        if len(negatives.sums) < _MIN_NEGATIVES or len(validation_negatives.sums) < _MIN_VALIDATION_NEGATIVES:
             raise _SectionEnds(NEGATIVES_RAN_OUT)
 
         def views(subset: Subset, count: int) -> Samples:
@@ -131,12 +132,12 @@ class SectionTrainer:
     def _with_votes(self, stage_alone: Section, samples: StageSamples) -> StageSurvivors:
         """The samples with the new stage's votes, which come from the detector's own arithmetic and not from bins."""
         classifier = PatchClassifier(stage_alone)
-        groups = samples.negatives, samples.validation_negatives, samples.validation_positives
+
+        def voted(group: Samples) -> Samples:
+            return group._replace(sums=classifier.classify(group.patches.__getitem__, group.sums, self._threads))
+
         return StageSurvivors(
-            *(
-                Samples(patches, classifier.classify(patches.__getitem__, sums, self._threads))
-                for patches, sums in groups
-            )
+            voted(samples.negatives), voted(samples.validation_negatives), voted(samples.validation_positives)
         )
 
     def _add_stage(self, plan: SectionPlan, rng: np.random.Generator) -> None:
@@ -144,7 +145,12 @@ class SectionTrainer:
         started = time.perf_counter()
         name = f"stage {len(state.stages) + 1}"
         targets, options = plan.stages[state.stage_index]
-        *earlier, section = state.cascade.sections if state.stage_index else (*state.cascade.sections, plan.section)
+        if state.stage_index == 0:
+            earlier = state.cascade.sections
+            section = plan.section
+        else:
+            earlier = state.cascade.sections[:-1]
+            section = state.cascade.sections[-1]
         if state.validation_pass_rate <= plan.final_pass_rate and state.stage_index:
             raise _SectionEnds("false alarms are rare enough")
         samples = self._gather_samples(replace(state.cascade, sections=(*earlier, section)), plan, rng)
@@ -177,10 +183,10 @@ class SectionTrainer:
             f"  {len(samples.negatives.sums):6} negatives  {time.perf_counter() - started:5.1f} s"
         )
 
-    def _add_box_regressor(self, plan: SectionPlan, rng: np.random.Generator) -> None:
+    def _add_box_regressor(self, plan: RegressorPlan, rng: np.random.Generator) -> None:
         """It is left out if it cannot be trained, or if it does not help on the validation samples."""
         started = time.perf_counter()
-        [(targets, options)] = plan.stages
+
         before = self.state.cascade
         threads = self._threads
         self._progress.begin("box regression", None, "")
@@ -194,7 +200,7 @@ class SectionTrainer:
             return
         pool = plan.draw_pool(rng)
         regressor = train_box_regressor(
-            plan.section, views.patches, offsets, pool, targets.most_trees, options, rng, threads
+            plan.section, views.patches, offsets, pool, plan.trees, plan.boosting, rng, threads
         )
         if regressor and reduces_the_error(regressor, validation_views.patches, validation_offsets, threads):
             self.state.cascade = replace(before, sections=(*before.sections, regressor))

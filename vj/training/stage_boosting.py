@@ -3,8 +3,8 @@
 import numpy as np
 
 from vj.boosting.binning import BinGrid, bin_on_grid, empty_binned, fit_grid
-from vj.boosting.booster import BoostingOptions, boost
-from vj.boosting.ensemble import Rounds
+from vj.boosting.driver import BoostingOptions, boost
+from vj.boosting.ensemble import Ensemble
 from vj.boosting.trees import Trees
 from vj.features.feature_extractor import FeatureExtractor
 from vj.runtime.progress import Progress
@@ -30,10 +30,10 @@ def bin_features(
     return grid, binned
 
 
-def unbinned_trees(rounds: list[Rounds], grid: BinGrid) -> Trees:
+def unbinned_trees(rounds: list[Ensemble], grid: BinGrid) -> Trees:
     """The trees as a model holds them: with thresholds on the features' values, and votes in whole steps."""
-    trees = Rounds.join(rounds).trees
-    votes = np.rint(trees.side_votes / VOTE_STEP) * VOTE_STEP + 0.0  # the addition turns -0 into 0
+    trees = Ensemble.join(rounds).trees
+    votes = np.rint(trees.branch_votes / VOTE_STEP) * VOTE_STEP + 0.0  # the addition turns -0 into 0
     thresholds = grid.thresholds(trees.features, trees.thresholds)
     unbinned = Trees.binary(thresholds, trees.children, votes.astype(np.float32), trees.sizes)
     return unbinned._replace(features=trees.features)
@@ -60,23 +60,27 @@ def boost_stage(
     The validation samples take part with the weight 0, so boosting keeps their sums up to date too.
     """
     counts = [len(group.sums) for group in samples]
+    training_count = len(samples.positives.sums) + len(samples.negatives.sums)
     patches, sums = Samples.join(samples)
-    _, _, validation_positives, validation_negatives = np.split(sums, np.cumsum(counts)[:-1])
     labels = np.repeat(np.array([1, 0, 1, 0], np.uint8), counts)
-    weights = np.concatenate(
-        [_initial_weights(samples.positives.sums), _initial_weights(-samples.negatives.sums), np.zeros(sum(counts[2:]))]
+    weights = np.zeros(len(sums))
+    weights[:training_count] = np.append(
+        _initial_weights(samples.positives.sums), _initial_weights(-samples.negatives.sums)
     )
-    grid, binned = bin_features(patches, sum(counts[:2]), extractor, rng, threads)
+    # These two are views of `sums`, to which each round adds its votes.
+    validation_positives = sums[training_count : training_count + len(samples.validation_positives.sums)]
+    validation_negatives = sums[training_count + len(validation_positives) :]
+    grid, binned = bin_features(patches, training_count, extractor, rng, threads)
     seed = int(rng.integers(2**63))
 
     rounds = []
     best_rate = 1.0
     best_count = 1
-    most = targets.most_trees
+    most = targets.max_trees
     for latest in boost(binned, labels, weights, sums, options, most, seed=seed, threads=threads, one_by_one=True):
         rounds.append(latest)
         progress.advance()
-        if len(rounds) < targets.fewest_trees:
+        if len(rounds) < targets.min_trees:
             continue
         threshold = threshold_keeping(validation_positives, targets.hit_rate)
         false_alarm_rate = np.count_nonzero(validation_negatives >= threshold) / len(validation_negatives)

@@ -16,8 +16,8 @@ _ENOUGH_HITS = 0.998
 class StageTargets:
     hit_rate: float  # at least
     false_alarm_rate: float  # at most
-    fewest_trees: int
-    most_trees: int
+    min_trees: int
+    max_trees: int
     patience: float = math.inf  # rounds without a better false-alarm rate, after which the stage ends
 
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from vj import __version__
 from vj.cascade.cascade import Cascade
-from vj.cascade.storage import check_model_output, means_xml
+from vj.cascade.model_files import check_model_output, means_xml
 from vj.dataset.findings import Findings
 from vj.dataset.loading import load_dataset
-from vj.dataset.sources import Sources, list_images
-from vj.dataset.window_size import LARGEST_SIDE, SMALLEST_SIDE
+from vj.dataset.sources import SAMPLE_SHEET, UNLABELLED_SHEET, Sources, list_images
+from vj.dataset.window_size import MAX_TRAINING_SIDE, MIN_TRAINING_SIDE
 from vj.errors import Error, whole_number
 from vj.files.images.pixels import Size
 from vj.files.overwrite_checks import check_pictures, protect_inputs
@@ -50,14 +50,14 @@ def _checked_window(window: int | Size | None) -> Size | None:
     sides = window if isinstance(window, tuple | list) else (window, window)
     if len(sides) != 2:
         raise Error(f"window must be a side or (width, height), not {window!r}")
-    width, height = (whole_number("a side of the window", side, SMALLEST_SIDE, LARGEST_SIDE) for side in sides)
+    width, height = (whole_number("a side of the window", side, MIN_TRAINING_SIDE, MAX_TRAINING_SIDE) for side in sides)
     return width, height
 
 
-def _train_sections(trainer: SectionTrainer, recipe: Recipe, most_stages: int | None, checkpoint: Checkpoint) -> None:
+def _train_sections(trainer: SectionTrainer, recipe: Recipe, max_stages: int | None, checkpoint: Checkpoint) -> None:
     state = trainer.state
     while state.plan_index < len(recipe.sections):
-        if len(state.stages) == most_stages:
+        if len(state.stages) == max_stages:
             state.stop_reason = "it has the stages that were asked for"
             break
         trainer.step(recipe.sections[state.plan_index])
@@ -107,7 +107,9 @@ def train(
     sheets = []
     if output is not None:
         check_model_output(output)
-        sample_sheet, unlabelled_sheet = sheets = [Path(f"{output}.samples.png"), Path(f"{output}.suspects.png")]
+        sample_sheet = Path(f"{output}{SAMPLE_SHEET}")
+        unlabelled_sheet = Path(f"{output}{UNLABELLED_SHEET}")
+        sheets = [sample_sheet, unlabelled_sheet]
         check_pictures(sheets, [], overwrite)
     name = _recipe_name(recipe, output)
     window = _checked_window(window)

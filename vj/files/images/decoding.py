@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
 from PIL import Image, UnidentifiedImageError
 
 from vj.errors import Error, cause, optional
-from vj.files.images.pixels import MOST_PIXELS, check_size, is_sideways
+from vj.files.images.pixels import MAX_PIXELS, check_size, is_sideways
 from vj.files.paths import PathLike, refuse_address
 
 Content = TypeVar("Content")
@@ -49,7 +49,7 @@ def _pillows_limit_lifted() -> Iterator[None]:
     with _lifting:
         before = Image.MAX_IMAGE_PIXELS
         if before == _PILLOWS_DEFAULT_LIMIT:
-            Image.MAX_IMAGE_PIXELS = 2 * MOST_PIXELS  # AVIF's decoder takes half of it
+            Image.MAX_IMAGE_PIXELS = 2 * MAX_PIXELS  # AVIF's decoder takes half of it
         try:
             yield
         finally:
@@ -75,7 +75,7 @@ def _identified(file: BinaryIO) -> Image.Image:
     except Image.DecompressionBombError:
         if Image.MAX_IMAGE_PIXELS != _PILLOWS_DEFAULT_LIMIT:
             raise
-        raise Error(f"the image is over the limit of {MOST_PIXELS // 10**6} megapixels") from None
+        raise Error(f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
     except UnidentifiedImageError:
         raise Error("not an image in a known format" if start else "the file is empty") from None
 

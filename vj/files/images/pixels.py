@@ -8,7 +8,7 @@ from vj.runtime.threads import chunks
 
 Size = tuple[int, int]  # width, height
 
-MOST_PIXELS = 250_000_000
+MAX_PIXELS = 250_000_000
 
 _STRIP = 1 << 20  # pixels
 _WHITES = 255, 1023, 4095, 16383, 65535
@@ -17,8 +17,8 @@ _STANDARDISED = 8  # fractions that reach past 1 and stay below this are deviati
 
 
 def check_size(width: int, height: int) -> None:
-    if width * height > MOST_PIXELS:
-        raise Error(f"{width}x{height} is over the limit of {MOST_PIXELS // 10**6} megapixels")
+    if width * height > MAX_PIXELS:
+        raise Error(f"{width}x{height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
 
 
 def check_shape(pixels: np.ndarray) -> None:

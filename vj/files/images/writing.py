@@ -8,13 +8,13 @@ from PIL import Image
 
 from vj.errors import Error, cause
 from vj.files.images.decoding import Header, decode, orientation_of, read_pages
-from vj.files.images.pixels import MOST_PIXELS, clear_transparent, has_alpha, is_sideways, on_white, upright
+from vj.files.images.pixels import MAX_PIXELS, clear_transparent, has_alpha, is_sideways, on_white, upright
 from vj.files.images.reading import stored_pixels
+from vj.files.output_seals import add_seal
 from vj.files.paths import PathLike, suffix_of
-from vj.files.seals import add_seal
 from vj.runtime.atomic_writes import replacing
 
-MOST_PAGE_PIXELS = 4 * MOST_PIXELS  # of all pages together, which Pillow holds in memory to write them
+MAX_PAGE_PIXELS = 4 * MAX_PIXELS  # of all pages together, which Pillow holds in memory to write them
 
 _KEPT = "icc_profile", "nclx_profile", "dpi", "duration", "loop", "default_image"
 _MODES = {1: ("L", "L"), 2: ("LA", "LA"), 3: ("RGB", "BGR"), 4: ("RGBA", "BGRA")}  # Pillow's, and our byte order
@@ -109,8 +109,8 @@ def name_for_copy(name: str, header: Header | None) -> str:
 
 
 def check_copy_size(path: PathLike, header: Header) -> None:
-    if header.pages * header.pixels > MOST_PAGE_PIXELS:
-        raise Error(f"{path}: its {header.pages:,} pages are over the limit of {MOST_PAGE_PIXELS // 10**6} megapixels")
+    if header.pages * header.pixels > MAX_PAGE_PIXELS:
+        raise Error(f"{path}: its {header.pages:,} pages are over the limit of {MAX_PAGE_PIXELS // 10**6} megapixels")
 
 
 def _as_image(copy: Copy, able: _ImageFormat) -> Image.Image:

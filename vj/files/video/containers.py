@@ -17,7 +17,7 @@ from vj.files.paths import PathLike, check_readable
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,rm,nut,wtv,ivf,yuv4mpegpipe"
 _BARE_STREAMS = "h263,h264,hevc,m4v,mpegvideo,obu,mjpeg,mpjpeg,jpeg_pipe,gif,apng"
 _PATIENCE = 10  # seconds to wait for a stream
-_LEAST_JUMP = 0.5  # seconds backwards, at which a stream has started its clock anew
+_MIN_JUMP = 0.5  # seconds backwards, at which a stream has started its clock anew
 
 
 def ffmpeg_name(path: PathLike) -> str:
@@ -86,7 +86,7 @@ class Clock:
 
     def time_of(self, stamp: int | None, duration: float) -> float:
         time = self._end if stamp is None else stamp * self._tick - self._origin
-        if self._last is not None and time < self._last - _LEAST_JUMP:
+        if self._last is not None and time < self._last - _MIN_JUMP:
             self._origin -= self._end - time
             time = self._end
         elif self._last is not None:

@@ -14,7 +14,7 @@ from av.video.stream import VideoStream
 
 from vj.files.paths import PathLike
 
-_LEAST_GAP = 0.5  # of a frame's duration: less is rounding
+_MIN_GAP = 0.5  # of a frame's duration: less is rounding
 _NEAR = 1.0  # seconds between a gap and the fault that explains it
 _MATROSKA = "matroska,webm"
 # The most bytes of structure between two packets, in the containers whose demuxers pass over damage without a word.
@@ -51,7 +51,7 @@ class CorruptionLog:
             self._read_to = max(self._read_to or 0, packet.pos) + packet.size + side_data
 
     def note_frame(self, time: float, duration: float) -> None:
-        if self._frames_end is not None and time > self._frames_end + _LEAST_GAP * duration:
+        if self._frames_end is not None and time > self._frames_end + _MIN_GAP * duration:
             self._gaps.append((self._frames_end, time))
         self._last_frame = time
         self._frames_end = time + duration

@@ -10,7 +10,7 @@ from pathlib import Path
 import av
 
 from vj.errors import Error
-from vj.files.seals import add_seal
+from vj.files.output_seals import add_seal
 from vj.files.video.encoding import Encoder
 from vj.files.video.frames import Frame, SourceFailed
 from vj.files.video.reading import Video

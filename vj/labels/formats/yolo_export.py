@@ -116,7 +116,7 @@ class YoloFolder:
     ) -> None:
         """`pixels` are those of a video's frame."""
         self._save_image(source, frame, pixels)
-        shares = np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]]) / (size * 2)
+        shares = np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]]) / np.tile(size, 2)
         lines = ("0 {:.8f} {:.8f} {:.8f} {:.8f}\n".format(*row) for row in shares)
         write_bytes(self._root / "dataset/labels" / f"{self._name(source, frame)}.txt", "".join(lines).encode())
         self._listed[self._image_path(source, frame).relative_to(self._root)] = None

@@ -1,6 +1,6 @@
 """Photometric augmentation: what poor light and poor cameras do to pixels.
 
-Positives and backgrounds get the same changes, so that a stage cannot tell them apart by those.
+Backgrounds and positives both use these functions. Each recipe sets how often for its positives.
 """
 
 import functools

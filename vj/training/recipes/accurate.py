@@ -1,23 +1,23 @@
 """The `accurate` recipe. Each of its four sections looks closer at fewer windows than the one before."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from vj.boosting.booster import BoostingOptions
+from vj.boosting.driver import BoostingOptions
 from vj.cascade.model import Search
 from vj.cascade.sections import Role, Section
 from vj.dataset.loading import Dataset
-from vj.dataset.window_size import SMALLEST_SIDE
+from vj.dataset.window_size import MIN_TRAINING_SIDE
 from vj.features.channel_pool import channel_pool
 from vj.features.feature_types import FeatureType
 from vj.features.haar import haar_pool
 from vj.features.rectangles import Features
 from vj.files.images.pixels import Size
-from vj.training.augmentation.positives import Augmentation
-from vj.training.recipes.plans import Recipe, SectionPlan, StagePlan, ramp, sample_count
+from vj.training.augmentation.positive_views import Augmentation
+from vj.training.recipes.plans import Recipe, RegressorPlan, SectionPlan, StagePlan, ramp, sample_count
 from vj.training.recipes.user_options import UserOptions
-from vj.training.stage_threshold import StageTargets
 
 _FRONT_SIDE = 16  # pixels, of a square with the area of the front's window
 
@@ -28,7 +28,7 @@ def _scaled(window: Size, side: float) -> Size:
     return width, height
 
 
-def _hit_rate_margin(dataset: Dataset) -> float:
+def _hit_rate_slack(dataset: Dataset) -> float:
     """What is added to the hit rates. A threshold that is set on few objects passes fewer new ones than it promises."""
     plenty = max(math.log10(len(dataset.validation.positives.canvases) / 100), 0) / 1.5  # 1 from about 3,000 on
     return ramp(0.035, 0, plenty)
@@ -42,21 +42,21 @@ def _roll(window: Size) -> float:
 def _front(dataset: Dataset, options: UserOptions) -> SectionPlan:
     """Haar stumps on a small window, and last a stage of small trees."""
     window = dataset.training.positives.window
-    shrink = max(1.0, min(math.sqrt(math.prod(window)) / _FRONT_SIDE, min(window) / SMALLEST_SIDE, 3))
+    shrink = max(1.0, min(math.sqrt(math.prod(window)) / _FRONT_SIDE, min(window) / MIN_TRAINING_SIDE, 3))
     small_window = round(window[0] / shrink), round(window[1] / shrink)
-    margin = _hit_rate_margin(dataset)
+    slack = _hit_rate_slack(dataset)
     stages = []
     for stage in range(6):
         trees = 5 * 1.4**stage
-        targets = options.targets(ramp(0.94, 0.96, stage / 5) + margin, 0.4 + 2 * margin, trees, 2 * trees)
+        targets = options.targets(ramp(0.94, 0.96, stage / 5) + slack, 0.4 + 2 * slack, trees, 2 * trees)
         stages.append(StagePlan(targets, options.boosting(depth=1, shrinkage=ramp(0.9, 0.7, stage / 5), features=1024)))
-    targets = options.targets(0.985 + margin / 3, 0.4, fewest_trees=60, most_trees=110)
+    targets = options.targets(0.985 + slack / 3, 0.4, min_trees=60, max_trees=110)
     stages.append(StagePlan(targets, options.boosting(depth=2, shrinkage=0.4, features=1024)))
     augmentation = Augmentation(
         shift=1.4,
         roll=_roll(window),
         mirror=options.mirror,
-        most_blur=1.3,
+        max_blur=1.3,
         blurred=0.15,
         truncated=0.05,
         toned=0.2,
@@ -69,17 +69,12 @@ def _front(dataset: Dataset, options: UserOptions) -> SectionPlan:
         augmentation,
         sample_count(dataset, 40_000),
         final_pass_rate=4e-3,
-        most_passes=2,
+        max_passes=2,
     )
 
 
-def _on_channels(
-    section: Section, stages: list[StagePlan], augmentation: Augmentation, samples: int, final_pass_rate: float = 0
-) -> SectionPlan:
-    def draw_pool(rng: np.random.Generator) -> Features:
-        return channel_pool(section.window, 4096, rng)
-
-    return SectionPlan(section, stages, draw_pool, augmentation, samples, final_pass_rate, most_passes=6)
+def _channel_pools(section: Section) -> Callable[[np.random.Generator], Features]:
+    return lambda rng: channel_pool(section.window, 4096, rng)
 
 
 def _middle(dataset: Dataset, options: UserOptions, augmentation: Augmentation) -> SectionPlan:
@@ -88,20 +83,23 @@ def _middle(dataset: Dataset, options: UserOptions, augmentation: Augmentation) 
     stages = []
     for stage in range(3):
         trees = 24 * 1.6**stage
-        targets = options.targets(0.985 + _hit_rate_margin(dataset) / 3, 0.52, trees, 1.5 * trees)
+        targets = options.targets(0.985 + _hit_rate_slack(dataset) / 3, 0.52, trees, 1.5 * trees)
         stages.append(StagePlan(targets, options.boosting(depth=3, shrinkage=0.4, features=512)))
-    return _on_channels(section, stages, augmentation, sample_count(dataset, 60_000), final_pass_rate=3e-4)
+    samples = sample_count(dataset, 60_000)
+    pools = _channel_pools(section)
+    return SectionPlan(section, stages, pools, augmentation, samples, final_pass_rate=3e-4, max_passes=6)
 
 
-def _box_regressor(dataset: Dataset, augmentation: Augmentation) -> SectionPlan:
+def _box_regressor(dataset: Dataset, augmentation: Augmentation) -> RegressorPlan:
     """It learns from objects with real surroundings if there are enough, because a crop's edge gives its place away."""
     window = _scaled(dataset.training.positives.window, 14)
     section = Section(window, FeatureType.CHANNELS, Role.BOX_REGRESSOR, cumulative=False, context=1.2, top_k=4)
-    targets = StageTargets(hit_rate=1, false_alarm_rate=1, fewest_trees=60, most_trees=60)
+
     boosting = BoostingOptions("real", depth=3, shrinkage=0.6, features=512)
     enough_in_scenes = min(subset.positives.in_scene.mean() for subset in dataset) > 0.1
     augmentation = augmentation._replace(shift=3, scale=0.2, crop_weight=0.0 if enough_in_scenes else 1.0)
-    return _on_channels(section, [StagePlan(targets, boosting)], augmentation, sample_count(dataset, 80_000))
+    samples = sample_count(dataset, 80_000)
+    return RegressorPlan(section, 60, boosting, _channel_pools(section), augmentation, samples)
 
 
 def _back(dataset: Dataset, options: UserOptions, augmentation: Augmentation) -> SectionPlan:
@@ -113,7 +111,10 @@ def _back(dataset: Dataset, options: UserOptions, augmentation: Augmentation) ->
         trees = 40 * 1.6**stage
         targets = options.targets(0.985, 0.45, trees, 1.5 * trees)
         stages.append(StagePlan(targets, options.boosting(depth=5, shrinkage=0.3, features=512)))
-    return _on_channels(section, stages, augmentation._replace(scene_weight=1.3), sample_count(dataset, 130_000))
+    augmentation = augmentation._replace(scene_weight=1.3)
+    samples = sample_count(dataset, 130_000)
+    pools = _channel_pools(section)
+    return SectionPlan(section, stages, pools, augmentation, samples, final_pass_rate=0, max_passes=6)
 
 
 def accurate_recipe(dataset: Dataset, options: UserOptions) -> Recipe:
@@ -123,7 +124,7 @@ def accurate_recipe(dataset: Dataset, options: UserOptions) -> Recipe:
         scale=0.12,
         roll=1.1 * _roll(window),
         mirror=options.mirror,
-        most_blur=1.3,
+        max_blur=1.3,
         blurred=0.2,
         occluded=0.06,
         truncated=0.07,
@@ -132,7 +133,7 @@ def accurate_recipe(dataset: Dataset, options: UserOptions) -> Recipe:
         scene_weight=1.5,
     )
     front = _front(dataset, options)
-    sections = [
+    sections: list[SectionPlan | RegressorPlan] = [
         front,
         _middle(dataset, options, augmentation),
         _box_regressor(dataset, augmentation),

@@ -5,7 +5,7 @@ from vj.cascade.sections import Role, Section
 from vj.dataset.loading import Dataset
 from vj.features.feature_types import FeatureType
 from vj.features.haar import haar_pool
-from vj.training.augmentation.positives import Augmentation
+from vj.training.augmentation.positive_views import Augmentation
 from vj.training.recipes.plans import Recipe, SectionPlan, StagePlan, ramp, sample_count
 from vj.training.recipes.user_options import ROWS_FOR_A_TREE, UserOptions
 
@@ -34,6 +34,6 @@ def classic_recipe(dataset: Dataset, options: UserOptions) -> Recipe:
         Augmentation(mirror=options.mirror),
         samples,
         final_pass_rate=0 if options.stages else 3e-6,
-        most_passes=8,
+        max_passes=8,
     )
     return Recipe(Search(), [plan])

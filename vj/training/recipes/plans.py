@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.boosting.booster import BoostingOptions
+from vj.boosting.driver import BoostingOptions
 from vj.cascade.model import Search
 from vj.cascade.sections import Section
 from vj.dataset.loading import Dataset
 from vj.features.rectangles import Features
-from vj.training.augmentation.positives import Augmentation
+from vj.training.augmentation.positive_views import Augmentation
 from vj.training.stage_threshold import StageTargets
 
-_FEWEST_SAMPLES = 3000
+_MIN_SAMPLES = 3000
 
 
 class StagePlan(NamedTuple):
@@ -28,17 +28,26 @@ class SectionPlan(NamedTuple):
     augmentation: Augmentation
     samples: int  # of each class, for each stage
     final_pass_rate: float  # the share of background windows at which the section is complete
-    most_passes: float  # over the scenes, in search of one stage's negatives
+    max_passes: float  # over the scenes, in search of one stage's negatives
+
+
+class RegressorPlan(NamedTuple):
+    section: Section  # without stages
+    trees: int  # for each offset
+    boosting: BoostingOptions
+    draw_pool: Callable[[np.random.Generator], Features]
+    augmentation: Augmentation
+    samples: int
 
 
 class Recipe(NamedTuple):
     search: Search
-    sections: list[SectionPlan]
+    sections: list[SectionPlan | RegressorPlan]
 
 
 def sample_count(dataset: Dataset, most: int, views_of_each: int = 12) -> int:
-    """The samples of each class for a stage. Past a few dozen views of each object, more teach nothing new."""
-    return int(np.clip(views_of_each * len(dataset.training.positives.canvases), _FEWEST_SAMPLES, most))
+    """The samples of each class for a stage. Many more views of the same objects would teach nothing new."""
+    return int(np.clip(views_of_each * len(dataset.training.positives.canvases), _MIN_SAMPLES, most))
 
 
 def ramp(first: float, last: float, progress: float) -> float:

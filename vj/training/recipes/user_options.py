@@ -2,17 +2,17 @@
 
 from typing import NamedTuple
 
-from vj.boosting.booster import BoostingOptions
-from vj.boosting.votes import VARIANTS
+from vj.boosting.driver import BoostingOptions
+from vj.boosting.leaf_values import VARIANTS
 from vj.errors import Error, number, whole_number
 from vj.training.stage_threshold import StageTargets
 
-MOST_STAGES = 100
-MOST_DEPTH = 8
+MAX_STAGES = 100
+MAX_DEPTH = 8
 ROWS_FOR_A_TREE = 16_000  # samples, drawn by weight, that choose each tree
 
 _SAFETY = 0.85  # times the misses that the user allows: a threshold loses more on objects that it was not set on
-_MOST_TREES = 500  # in a stage with the user's rates
+_MAX_TREES = 500  # in a stage with the user's rates
 _PATIENCE = 80
 
 
@@ -31,11 +31,11 @@ class UserOptions(NamedTuple):
         if not isinstance(variant, str) or variant not in VARIANTS:
             raise Error(f"the variant must be one of {', '.join(VARIANTS)}, not {variant!r}")
         return UserOptions(
-            None if stages is None else whole_number("stages", stages, 1, MOST_STAGES),
+            None if stages is None else whole_number("stages", stages, 1, MAX_STAGES),
             None if hit_rate is None else number("hit_rate", hit_rate, 0.5, 1),
             None if false_alarm_rate is None else number("false_alarm_rate", false_alarm_rate, 0.001, 0.99),
             variant,
-            None if depth is None else whole_number("depth", depth, 1, MOST_DEPTH),
+            None if depth is None else whole_number("depth", depth, 1, MAX_DEPTH),
             bool(mirror),
         )
 
@@ -43,14 +43,14 @@ class UserOptions(NamedTuple):
         """A recipe's options for boosting, with the user's variant and depth."""
         return BoostingOptions(self.variant, self.depth or depth, shrinkage, rows, features)
 
-    def targets(self, hit_rate: float, false_alarm_rate: float, fewest_trees: float, most_trees: float) -> StageTargets:
+    def targets(self, hit_rate: float, false_alarm_rate: float, min_trees: float, max_trees: float) -> StageTargets:
         """A recipe's targets, unless the user has others. A stage may take many more trees to meet those."""
         if not self.hit_rate and not self.false_alarm_rate:
-            return StageTargets(hit_rate, false_alarm_rate, round(fewest_trees), round(most_trees))
+            return StageTargets(hit_rate, false_alarm_rate, round(min_trees), round(max_trees))
         return StageTargets(
             hit_rate=1 - _SAFETY * (1 - self.hit_rate) if self.hit_rate else hit_rate,
             false_alarm_rate=self.false_alarm_rate or false_alarm_rate,
-            fewest_trees=1,
-            most_trees=round(max(most_trees, _MOST_TREES)),
+            min_trees=1,
+            max_trees=round(max(max_trees, _MAX_TREES)),
             patience=_PATIENCE,
         )

@@ -10,7 +10,7 @@ from PIL import Image
 
 import vj
 from vj.files.images.writing import Copy, write_image, write_pages
-from vj.files.seals import is_sealed, seal_label
+from vj.files.output_seals import is_sealed, seal_label
 from vj.files.video.frames import Frame
 from vj.files.video.recording import recording
 

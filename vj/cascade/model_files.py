@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from vj.cascade import stock_files, vj_file, xml_reader, xml_writer
+from vj.cascade import opencv_stock_files, vj_file, xml_reader, xml_writer
 from vj.cascade.checks import check_model
 from vj.cascade.model import Model
 from vj.errors import Error
@@ -27,9 +27,9 @@ def _locate(model: PathLike) -> PathLike:
         return model
     folder, name = os.path.split(model)
     if name.startswith("haarcascade_"):
-        installed = stock_files.find_folder()
+        installed = opencv_stock_files.find_folder()
         if installed is None:
-            raise Error(f"{model}: no such file; {stock_files.ADVICE}, and find them in vj.data.haarcascades")
+            raise Error(f"{model}: no such file; {opencv_stock_files.ADVICE}, and find them in vj.data.haarcascades")
         if os.path.exists(installed / name):
             if folder:
                 raise Error(f"{model}: no such file, but there is one of that name in vj.data.haarcascades")

@@ -26,7 +26,7 @@ class Augmentation(NamedTuple):
     roll: float = 8.0  # degrees of standard deviation
     stretch: float = 0.04  # of width against height, as a logarithm, either way
     mirror: bool = True
-    most_blur: float = 1.0  # the greatest standard deviation
+    max_blur: float = 1.0  # the greatest standard deviation
     # The shares of the views that are changed in each way.
     blurred: float = 0.0
     occluded: float = 0.0
@@ -68,7 +68,7 @@ def _augment_pixels(
         if rng.random() < amounts.occluded:
             _occlude(alike, positives, rng)
         if rng.random() < amounts.blurred:
-            deviation = OVERSAMPLING * amounts.most_blur * rng.uniform(0.25, 1)
+            deviation = OVERSAMPLING * amounts.max_blur * rng.uniform(0.25, 1)
             cv2.GaussianBlur(as_one_image, (0, 0), deviation, dst=as_one_image)
         if rng.random() < amounts.toned:
             as_one_image[:] = random_tone(as_one_image, rng)

@@ -6,7 +6,7 @@ as a negative of weight 1 - t. Boosting takes the sum to half the log odds, whos
 
 import numpy as np
 
-from vj.boosting.booster import BoostingOptions, boost
+from vj.boosting.driver import BoostingOptions, boost
 from vj.cascade.sections import Section
 from vj.detection.box_regression import predict_offsets
 from vj.features.feature_extractor import FeatureExtractor

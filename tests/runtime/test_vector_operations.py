@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from numba import njit, typeof
 
-from vj.runtime import vectors
-from vj.runtime.vectors import LANES
+from vj.runtime import vector_operations as vectors
+from vj.runtime.vector_operations import LANES
 
 
 @njit

@@ -49,21 +49,23 @@ def _link_similar(boxes: np.ndarray, from_left: np.ndarray, eps: float, parents:
 
 
 @subkernel
-def _average_groups(boxes: np.ndarray, weights: np.ndarray, least: int, scratch: np.ndarray, out: MergedBoxes) -> int:
-    """Write the mean of each group of more than `least` boxes to `out`, and return their number."""
+def _average_groups(
+    boxes: np.ndarray, weights: np.ndarray, min_neighbours: int, scratch: np.ndarray, out: MergedBoxes
+) -> int:
+    """Write the mean of each group of more than `min_neighbours` boxes to `out`, and return their number."""
     parents, counts, sums = scratch[0], scratch[1], scratch[2:]
     for index in range(len(boxes)):
         root = _find_root(parents, index)
         out.strengths[root] = max(out.strengths[root], weights[index]) if counts[root] else weights[index]
         counts[root] += 1
-        for side in range(4):
-            sums[side, root] += boxes[index, side]
+        for coordinate in range(4):
+            sums[coordinate, root] += boxes[index, coordinate]
     group = 0
     for root in range(len(boxes)):
-        if counts[root] > least:
+        if counts[root] > min_neighbours:
             reciprocal = np.float32(1) / np.float32(counts[root])
-            for side in range(4):
-                out.boxes[group, side] = np.rint(np.float32(sums[side, root]) * reciprocal)
+            for coordinate in range(4):
+                out.boxes[group, coordinate] = np.rint(np.float32(sums[coordinate, root]) * reciprocal)
             out.counts[group] = counts[root]
             out.strengths[group] = out.strengths[root]
             group += 1
@@ -84,8 +86,8 @@ def _drop_nested(groups: MergedBoxes, count: int, eps: float, nested: np.ndarray
     kept = 0
     for group in range(count):
         if not nested[group]:
-            for side in range(4):
-                groups.boxes[kept, side] = groups.boxes[group, side]
+            for coordinate in range(4):
+                groups.boxes[kept, coordinate] = groups.boxes[group, coordinate]
             groups.counts[kept] = groups.counts[group]
             groups.strengths[kept] = groups.strengths[group]
             kept += 1
@@ -97,19 +99,19 @@ def _group(
     boxes: np.ndarray,
     weights: np.ndarray,
     from_left: np.ndarray,
-    least: int,
+    min_neighbours: int,
     eps: float,
     scratch: np.ndarray,
     out: MergedBoxes,
 ) -> int:
     """`scratch` is zeros, int64 (6, n): a parent, a count and four sums for each box."""
     _link_similar(boxes, from_left, eps, scratch[0])
-    count = _average_groups(boxes, weights, least, scratch, out)
+    count = _average_groups(boxes, weights, min_neighbours, scratch, out)
     return _drop_nested(out, count, eps, scratch[0])
 
 
-def group_neighbours(boxes: np.ndarray, weights: np.ndarray, least: int, eps: float = EPS) -> MergedBoxes:
-    """The mean of each set of more than `least` similar boxes, unless it lies inside that of a larger set.
+def group_neighbours(boxes: np.ndarray, weights: np.ndarray, min_neighbours: int, eps: float = EPS) -> MergedBoxes:
+    """The mean of each set of more than `min_neighbours` similar boxes, unless it lies inside that of a larger set.
 
     `boxes` is int32 (n, 4). A group's strength is the highest of its boxes' weights.
     """
@@ -117,5 +119,5 @@ def group_neighbours(boxes: np.ndarray, weights: np.ndarray, least: int, eps: fl
     if not count:
         return MergedBoxes(boxes, np.ones(count, np.int32), weights)
     out = MergedBoxes(np.empty((count, 4), np.int32), np.empty(count, np.int32), np.empty(count))
-    count = _group(boxes, weights, boxes[:, 0].argsort(), least, eps, np.zeros((6, count), np.int64), out)
+    count = _group(boxes, weights, boxes[:, 0].argsort(), min_neighbours, eps, np.zeros((6, count), np.int64), out)
     return out.pick(slice(count))

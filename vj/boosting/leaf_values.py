@@ -1,6 +1,6 @@
 """A tree's weighted error, and the votes of its leaves in discrete, real and gentle AdaBoost.
 
-`leaf_weights` is (sides, classes) throughout: the weight of each class in each leaf. Other sides hold zeros.
+`leaf_weights` is (branches, classes) throughout: the weight of each class in each leaf. Other branches hold zeros.
 """
 
 from typing import NamedTuple
@@ -71,17 +71,17 @@ def set_votes(rule: VoteRule, leaf_weights: np.ndarray, alpha: float, tree: Tree
 
     Discrete leaves that predict the same class share a row, which keeps deep trees over many classes small.
     """
-    sides, classes = leaf_weights.shape
-    for side in range(sides):
-        class_weights = leaf_weights[side]
+    branches, classes = leaf_weights.shape
+    for branch in range(branches):
+        class_weights = leaf_weights[branch]
         heaviest = _heaviest_class(class_weights)
         leaf_weight = 0.0
         for weight in class_weights:
             leaf_weight += weight
-        row = heaviest if rule.variant == DISCRETE else side
-        tree.leaves[side // 2, side % 2] = row
+        row = heaviest if rule.variant == DISCRETE else branch
+        tree.leaves[branch // 2, branch % 2] = row
         first_vote = _vote(rule, class_weights[0], leaf_weight, heaviest == 0, alpha)
         for label in range(1, classes):
             vote = _vote(rule, class_weights[label], leaf_weight, heaviest == label, alpha)
             tree.votes[row, label - 1] = vote - first_vote
-    return classes if rule.variant == DISCRETE else sides
+    return classes if rule.variant == DISCRETE else branches

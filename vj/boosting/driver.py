@@ -8,18 +8,18 @@ import numpy as np
 
 from vj.boosting.adaboost import NEEDS_THREADS, STOPPED, run_rounds
 from vj.boosting.binning import GRID_BINS
-from vj.boosting.ensemble import Rounds, empty_trees, make_ensemble, take_rounds
+from vj.boosting.ensemble import Ensemble, empty_trees, make_round_buffer, take_rounds
 from vj.boosting.histograms import make_rows
+from vj.boosting.leaf_values import VARIANTS, VoteRule
 from vj.boosting.sample_weights import WeightedSamples
 from vj.boosting.splitting import GINI, NORMALISER, SPLIT, WEIGHTED_ERROR, SplitWorkspace, make_split_workspace
 from vj.boosting.tree_grower import GROWER_STATE, OPEN_NODE, GrowthSettings, TreeGrower, do_tasks
-from vj.boosting.votes import VARIANTS, VoteRule
 from vj.runtime.threads import run_together
 
-_LEAST_SHARED_WORK = 400_000  # cells of the binned table: fewer are read before another thread has woken
+_MIN_SHARED_WORK = 400_000  # cells of the binned table: fewer are read before another thread has woken
 _WORK_IN_A_CALL = 2e8  # cells: after about so many the loop returns to Python, so that Ctrl-C is heard
-_MOST_ROUNDS_IN_A_CALL = 1024
-_MOST_KEPT_CELLS = 1 << 21  # of the histograms that discrete stumps keep
+_MAX_ROUNDS_IN_A_CALL = 1024
+_MAX_KEPT_CELLS = 1 << 21  # of the histograms that discrete stumps keep
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _make_grower(samples: WeightedSamples, options: BoostingOptions, bins: int, 
     widest_level = nodes // 2 + 1
     dtype = np.float32 if drawn_rows else np.float64
     searches_everything = not drawn_rows and searched == groups
-    histograms_fit = groups * classes * bins * width <= _MOST_KEPT_CELLS
+    histograms_fit = groups * classes * bins * width <= _MAX_KEPT_CELLS
     kept_groups = groups if options.discrete_stumps and searches_everything and histograms_fit else 0
     group_of, column_of = np.divmod(np.arange(groups * width), width)
     state = np.zeros(1, GROWER_STATE)
@@ -64,7 +64,7 @@ def _make_grower(samples: WeightedSamples, options: BoostingOptions, bins: int, 
         depth=depth,
         quantum=1 / drawn_rows if drawn_rows else 0.0,
         groups_searched=searched,
-        least_shared_work=_LEAST_SHARED_WORK if threads > 1 else 1 << 62,
+        min_shared_work=_MIN_SHARED_WORK if threads > 1 else 1 << 62,
     )
     return TreeGrower(
         settings=settings,
@@ -85,7 +85,7 @@ def _make_grower(samples: WeightedSamples, options: BoostingOptions, bins: int, 
 
 def _rounds_in_a_call(samples: WeightedSamples, depth: int) -> int:
     work_in_a_round = (samples.binned.size + samples.sums.size * 2 ** min(depth, 8)) * min(depth, 32)
-    return int(np.clip(_WORK_IN_A_CALL // work_in_a_round, 1, _MOST_ROUNDS_IN_A_CALL))
+    return int(np.clip(_WORK_IN_A_CALL // work_in_a_round, 1, _MAX_ROUNDS_IN_A_CALL))
 
 
 def _share_tasks(grower: TreeGrower, samples: WeightedSamples, workspaces: list[SplitWorkspace]) -> None:
@@ -99,14 +99,14 @@ def boost(
     weights: np.ndarray,
     sums: np.ndarray,
     options: BoostingOptions,
-    most_rounds: int,
+    max_rounds: int,
     *,
     bins: int = GRID_BINS,
     seed: int = 0,
     threads: int = 1,
     one_by_one: bool = False,
-) -> Iterator[Rounds]:
-    """Yield up to `most_rounds` rounds, a few at a time or `one_by_one`, and add their votes to the float64 `sums`.
+) -> Iterator[Ensemble]:
+    """Yield up to `max_rounds` rounds, a few at a time or `one_by_one`, and add their votes to the float64 `sums`.
 
     `binned` holds the samples' features as numbers below `bins`, laid out as by `empty_binned`. `labels` count from 0,
     and `sums` has a column for each class but the first. Samples of weight 0 get sums, but are not learned from.
@@ -120,21 +120,21 @@ def boost(
         weights=initial_weights.copy(),
         initial_weights=initial_weights,
         sums=sums.reshape(sample_count, -1),
-        sides=np.zeros(sample_count, np.int32),
+        branches=np.zeros(sample_count, np.int32),
     )
     classes = samples.sums.shape[1] + 1
     smoothing = 0.5 / int(np.count_nonzero(initial_weights))
     rule = VoteRule(VARIANTS[options.variant], float(options.shrinkage), smoothing)
     grower = _make_grower(samples, options, bins, seed, threads)
     workspaces = [make_split_workspace(classes, bins, width, grower.rows.weights.dtype.type) for _ in range(threads)]
-    at_a_time = 1 if one_by_one else min(_rounds_in_a_call(samples, options.depth), most_rounds)
-    ensemble = make_ensemble(at_a_time, len(grower.tree.features), len(grower.tree.votes), classes)
+    at_a_time = 1 if one_by_one else min(_rounds_in_a_call(samples, options.depth), max_rounds)
+    buffer = make_round_buffer(at_a_time, len(grower.tree.features), len(grower.tree.votes), classes)
 
-    for done in range(0, most_rounds, at_a_time):
-        wanted = min(at_a_time, most_rounds - done)
-        while (status := run_rounds(samples, grower, workspaces[0], rule, ensemble, wanted)) == NEEDS_THREADS:
+    for done in range(0, max_rounds, at_a_time):
+        wanted = min(at_a_time, max_rounds - done)
+        while (status := run_rounds(samples, grower, workspaces[0], rule, buffer, wanted)) == NEEDS_THREADS:
             _share_tasks(grower, samples, workspaces)
-        rounds = take_rounds(ensemble)
+        rounds = take_rounds(buffer)
         if len(rounds.record):
             yield rounds
         if status == STOPPED:

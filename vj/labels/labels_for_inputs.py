@@ -15,12 +15,12 @@ from typing import NamedTuple
 
 from vj.errors import Error
 from vj.files.inputs import Input
+from vj.files.output_seals import is_sealed
 from vj.files.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES, identity, suffix_of
-from vj.files.seals import is_sealed
 from vj.labels.annotations import Annotation, location
+from vj.labels.export_splits import split_of
 from vj.labels.path_index import PathIndex
 from vj.labels.reading import LabelFiles
-from vj.labels.splits import split_of
 
 _FRAME = re.compile(r"(?:(.*)/)?frame_(\d+)(?:\.\w+)?", re.IGNORECASE)  # as CVAT names a video's frames
 _UPLOAD_PREFIX = re.compile(r"(?:.*/)?[0-9a-f]{8}(?:-|__)(?=[^/]+$)")  # what Label Studio puts before a file's name

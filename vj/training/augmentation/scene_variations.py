@@ -7,7 +7,7 @@ from vj.dataset.backgrounds import Scene
 from vj.training.augmentation.photometric import random_noise, random_tone
 
 _STRETCH = 0.12  # as a logarithm, either way, for each axis: more than half the gap between pyramid levels
-_MOST_TILT = 25  # degrees, either way
+_MAX_TILT = 25  # degrees, either way
 
 # The shares of the variations that are changed in each way.
 _TILTED = 0.5
@@ -20,7 +20,7 @@ _TURNED = 0.3  # upside down or onto a side; upright clutter is what photos most
 def _tilt(picture: np.ndarray, boxes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The boxes are moved in place, and stay upright."""
     size = picture.shape[::-1]
-    matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(-_MOST_TILT, _MOST_TILT), 1)
+    matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(-_MAX_TILT, _MAX_TILT), 1)
     centres = (boxes[:, :2] + boxes[:, 2:] / 2) @ matrix[:, :2].T + matrix[:, 2]
     boxes[:, :2] = centres - boxes[:, 2:] / 2
     return cv2.warpAffine(picture, matrix, size, borderMode=cv2.BORDER_REPLICATE)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 import vj
-from vj.cascade import stock_files, vj_file, xml_writer
+from vj.cascade import opencv_stock_files, vj_file, xml_writer
 from vj.cascade.cascade import Cascade
 from vj.cascade.model import Scoring, SizePrior
 
@@ -50,7 +50,7 @@ def test_the_old_layout_is_read_and_a_nan_leaf_passes_its_stage(tmp_path):
     [section] = loaded(tmp_path, OLD_LAYOUT.encode("latin-1")).sections
     assert (section.window, section.trees.children.tolist()) == ((8, 6), [[0, 1], [0, 0]])
     assert section.features.planes.tolist() == [0, 1]
-    assert section.trees.side_votes[1, 0] > section.stage_thresholds[0] == np.float32(0.5) - np.float32(1e-5)
+    assert section.trees.branch_votes[1, 0] > section.stage_thresholds[0] == np.float32(0.5) - np.float32(1e-5)
 
 
 def test_xml_from_a_windows_editor_loads(tmp_path):
@@ -85,6 +85,7 @@ def test_a_broken_xml_file_is_refused_with_its_name_and_the_cause(tmp_path, patt
 
 
 def assert_runs(cascade):
+    """Kernels do not check bounds, so a model that was wrongly accepted crashes here, or gives NaN."""
     found = vj.detect(texture(np.random.default_rng(0), 50, 70), cascade, threshold=0)
     assert ((found.scores >= 0) & (found.scores <= 1)).all()
     assert (found.boxes >= 0).all()
@@ -149,7 +150,7 @@ def test_a_broken_vj_file_is_named(tmp_path, content, message):
 
 
 def test_a_missing_model_is_named_with_what_to_do(tmp_path, monkeypatch):
-    monkeypatch.setattr(stock_files, "find_folder", lambda: None)
+    monkeypatch.setattr(opencv_stock_files, "find_folder", lambda: None)
     for model, message in [
         ("fcae", "face-classic"),
         ("cars.vj", "cars.vj: No such"),
@@ -162,7 +163,7 @@ def test_a_missing_model_is_named_with_what_to_do(tmp_path, monkeypatch):
 
 
 def test_a_stock_cascade_needs_no_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(stock_files, "find_folder", lambda: tmp_path)
+    monkeypatch.setattr(opencv_stock_files, "find_folder", lambda: tmp_path)
     cascade_of().save(tmp_path / "haarcascade_small.xml")
     assert (
         vj.load("haarcascade_small.xml").window
