@@ -88,7 +88,7 @@ def run_study(
         if not len(test_rows):
             raise Error(f"{path}: each class of {table.label} has only one row, so none is left to test on")
         if split_seed == first_seed:  # the times must not count compiling or loading the kernels that this table needs
-            _try_learner(AdaBoost(**options | {"n_estimators": 1}), table, training_rows, test_rows)
+            _try_learner(AdaBoost(**options).set_params(n_estimators=1), table, training_rows, test_rows)
         model = AdaBoost(**options)
         others = _other_learners(split_seed) if compare else {}
         for name, learner in {"AdaBoost": model, **others}.items():
