@@ -49,8 +49,8 @@ def large_photos(data: Path) -> None:
             photo = np.block([cells[row * across : (row + 1) * across] for row in range(down)])
             photo[:80, :80] = resize(to_grey(astronaut(), "rgb")[15:215, 125:325], (80, 80))
             on_face = (detector.detect(photo).corners < 80).all(axis=1)
-            false = false + (~on_face).sum()
-            hits = hits + on_face.any()
+            false += (~on_face).sum()
+            hits += on_face.any()
         rows.append([name, false, f"{hits} of 10"])
     publish("large photos", ["ten pictures of", "false boxes", "40-pixel face found"], rows)
 

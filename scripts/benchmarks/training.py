@@ -23,7 +23,7 @@ def car_rate(model: Path, folder: Path) -> float:
         places = [
             complex(int(left) + 50, (int(top) + 20) / 0.4) for top, left in re.findall(r"\((.*?),(.*?)\)", listed)
         ]
-        cars = cars + len(places)
+        cars += len(places)
         found = detector.detect(next(folder.glob(f"TestImages/test-{number}.*")))
         for (x, y, width, height), score in zip(found, found.scores, strict=True):
             centre = complex(x + width / 2, (y + height / 2) / 0.4)

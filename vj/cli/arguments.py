@@ -197,12 +197,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
         ("inspect", "report_commands", _add_inspect, "show what a cascade is made of, and what it has learned"),
         ("boost", "report_commands", _add_boost, "run AdaBoost on a table of numbers, with its bounds and margins"),
         ("convert", "model_commands", _add_convert, "write a model as OpenCV's XML, or as .vj"),
-        (
-            "fetch-cascades",
-            "model_commands",
-            lambda _: None,
-            "copy OpenCV's stock cascades from its version 4 wheel, with pip",
-        ),
+        ("fetch-cascades", "model_commands", lambda _: None, "copy OpenCV 4's stock cascades from its wheel, with pip"),
     ]:
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         command.set_defaults(module=module)
