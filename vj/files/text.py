@@ -19,8 +19,10 @@ _ENCODINGS = "utf-8", "utf-16", "cp1252"
 def read_lines(path: PathLike) -> list[str]:
     """The lines, each with a plain line feed, of UTF-8, UTF-16 or Windows' Western text."""
     content = read_bytes(path, LARGEST_FILE, may_be_empty=True).removeprefix(codecs.BOM_UTF8)
-    # Without a line feed after it, a last byte such as Windows' é would pass for UTF-8 that was cut short.
-    encoding = chardet.detect(content + b"\n", include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    # With nothing after it, a last byte such as Windows' é would pass for UTF-8 that was cut short. Two more bytes
+    # keep UTF-16 whole.
+    padded = content + b"\n\n"
+    encoding = chardet.detect(padded, include_encodings=_ENCODINGS, max_bytes=len(padded))["encoding"]
     text = content.decode(encoding or "utf-8", errors="replace")  # a stray byte in a remark must not refuse the file
     if "\0" in text:
         raise Error(f"{path}: this is not text; save it as UTF-8")
