@@ -13,7 +13,7 @@ from vj.cascade.model import SizePrior, Suppression
 from vj.cascade.sections import RegressionRanges
 from vj.features.gradient_channels import ChannelScales
 
-from helpers import draw_object
+from helpers import assert_finds_the_objects, draw_object
 
 # Never write this file anew: it stands for those that users have.
 FORMAT_1 = Path(__file__).parent / "format-1.vj"
@@ -37,6 +37,7 @@ def test_a_stored_model_of_format_1_opens_whole():
         ("channels", "classifier"),
     ]
     assert (cascade.recipe["name"], cascade.figures["detection_rate"]) == ("accurate", 1)
+    assert_finds_the_objects(cascade)
 
 
 def test_format_1_gives_the_boxes_and_scores_of_the_first_release():

@@ -134,6 +134,15 @@ def test_a_mutated_vj_file_runs_or_is_refused(tmp_path):
     assert 0.1 < share_accepted(load_mutated, assert_runs, 8 * settings.default.max_examples) < 0.9
 
 
+@pytest.mark.parametrize(("extra_rows", "dtype"), [(1, np.int32), (0, np.float32)])
+def test_wrong_subsets_are_refused_even_where_they_are_not_used(tmp_path, extra_rows, dtype):
+    nodes = len(cascade_of().sections[0].trees.thresholds)
+    np.save(subsets := io.BytesIO(), np.zeros((nodes + extra_rows, 0), dtype))
+    content = rezipped(lambda members: members.update({"0/subsets.npy": subsets.getvalue()}))
+    with pytest.raises(vj.Error, match="subsets have the wrong type or shape"):
+        loaded(tmp_path, content, "model.vj")
+
+
 def test_a_model_from_a_later_release_asks_for_an_upgrade(tmp_path):
     content = rezipped(lambda members: members.update({"model.json": json.dumps({"format": 99}).encode()}))
     with pytest.raises(vj.Error, match=r"format 99.*upgrade"):

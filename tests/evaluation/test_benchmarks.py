@@ -22,11 +22,12 @@ def test_the_bundled_models_hold_their_floors(public, name, budget, floors):
 
 
 @pytest.mark.skipif(not os.environ.get("VJ_SCORER"), reason="VJ_SCORER does not name a scorer")
+@pytest.mark.parametrize("model", ["face", "face-classic"])
 @pytest.mark.parametrize("name", OPTIONS)
-def test_the_rates_agree_with_an_independent_scorer(public, run, name):
+def test_the_rates_agree_with_an_independent_scorer(public, run, name, model):
     score = runpy.run_path(os.environ["VJ_SCORER"])[name.replace("-", "_")]
     options = [f"--{key.replace('_', '-')}={value}" for key, value in OPTIONS[name].items()]
-    _, table, _ = run("detect", public / name, "--threshold", 0, "--format", "csv", *options)
+    _, table, _ = run("detect", public / name, "--model", model, "--threshold", 0, "--format", "csv", *options)
     Path("found.csv").write_text(table)
     _, report, _ = run("evaluate", public / name, "--detections", "found.csv", "--format", "json")
     [figures] = json.loads(report)["results"]

@@ -12,5 +12,6 @@ def test_crops_get_a_row_for_each_stage_and_a_warning(grey):
         alarms = [row["false_alarm_rate"] for row in result["stages"]]
         assert (result["negatives"], len(alarms)) == (101, len(vj.load(model).figures["stages"]))
         assert result["hit_rate"] >= 0.8
+        assert alarms == sorted(alarms, reverse=True)
         assert alarms[0] > 0.1 > 0.02 > alarms[-1]
     assert re.search(r"640x480 photo has [\d,]+ windows, so .* [\d,]+ false windows", str(report))

@@ -65,3 +65,13 @@ def test_a_bad_table_is_named_with_row_and_column(read, text, message):
 
 def test_a_file_with_decimal_commas_has_points_for_thousands(read):
     assert read("a;b;label\n1,5;1.200;x\n2,288;1.300,5;y\n").values.tolist() == [[1.5, 1200], [2.288, 1300.5]]
+
+
+@pytest.mark.parametrize("label", ["−é", "Zoë", "人", "Ã©"])
+def test_utf_8_is_never_taken_for_another_encoding(read, label):
+    assert read(f"a,label\n\u22121,{label}\n2,b\n").labels[0] == label
+
+
+def test_libsvm_text_of_too_many_cells_is_refused(read):
+    with pytest.raises(vj.Error, match="limit of 268,435,456 cells"):
+        read("".join(f"{row % 2} {row}:1\n" for row in range(2**14 + 1)))

@@ -108,7 +108,11 @@ def section_arrays(section: Section) -> dict[str, np.ndarray]:
 
 
 def section_from_keys(keys: dict[str, Any], arrays: dict[str, np.ndarray]) -> Section:
-    is_lbp = arrays["subsets"].shape[1] > 0
+    subsets = arrays["subsets"]
+    nodes = len(arrays["thresholds"])
+    if subsets.dtype != np.int32 or subsets.shape not in ((nodes, 0), (nodes, 8)):
+        raise Error("the subsets have the wrong type or shape")
+    is_lbp = subsets.shape[1] > 0
     if _flag("channels", keys["channels"]):
         if is_lbp:
             raise Error("a section has both gradient channels and local binary patterns")
@@ -122,7 +126,7 @@ def section_from_keys(keys: dict[str, Any], arrays: dict[str, np.ndarray]) -> Se
         Role.BOX_REGRESSOR if _flag("steers", keys["steers"]) else Role.CLASSIFIER,
         Features(arrays["rects"], arrays["planes"]),
         Trees.binary(arrays["thresholds"], arrays["children"], arrays["votes"], arrays["tree_sizes"]),
-        arrays["subsets"] if is_lbp else np.zeros((0, 8), np.int32),
+        subsets if is_lbp else np.zeros((0, 8), np.int32),
         arrays["stage_sizes"],
         arrays["stage_thresholds"],
         cumulative=_flag("carry", keys["carry"]),

@@ -9,9 +9,10 @@ import numpy as np
 
 from vj.errors import Error, cause
 from vj.files.paths import PathLike
-from vj.tabular.input_checks import MAX_CELLS
 from vj.tabular.number_table import NumberTable, numeric_label
 from vj.tabular.scikit_learn import sklearn
+
+MAX_CELLS = 2**28  # 2 GB, of which a study makes copies for training and testing
 
 _LINE = re.compile(r"[^\s,;#]+(\s+\w+:[-+.\w]+)+\s*(#.*)?")
 
@@ -33,14 +34,20 @@ def _parse(lines: list[str]) -> tuple[Any, np.ndarray] | str:
     return matrix, labels
 
 
+def _first_faulty_line(lines: list[str]) -> int:
+    """scikit-learn does not name the line, so this finds the shortest start of the file that it refuses."""
+
+    def is_refused(count: int) -> bool:
+        return isinstance(_parse(lines[:count]), str)
+
+    return 1 + bisect.bisect_left(range(1, len(lines) + 1), True, key=is_refused)
+
+
 def read_libsvm(path: PathLike, lines: list[str]) -> NumberTable:
     """Only the features that occur get a column."""
     parsed = _parse(lines)
     if isinstance(parsed, str):
-        # scikit-learn does not name the line, so find the shortest start of the file that it refuses.
-        number = (
-            bisect.bisect(range(1, len(lines) + 1), False, key=lambda end: isinstance(_parse(lines[:end]), str)) + 1
-        )
+        number = _first_faulty_line(lines)
         rule = "a line must be a label and then index:value, all in plain numbers and with rising indices"
         raise Error(f"{path}, line {number}: {rule} ({_parse(lines[:number])})")
     matrix, labels = parsed
