@@ -76,7 +76,8 @@ class Section:
         if self.feature_type == FeatureType.CHANNELS:
             return channel_format(self.window, self.channel_scales)
         floor = self.contrast_floor if self.feature_type == FeatureType.HAAR else UNNORMALISED
-        return grey_format(self.window, floor, tilted=bool((self.node_features.planes == TILTED).any()))
+        planes = self.features.planes[self.trees.features]
+        return grey_format(self.window, floor, tilted=bool((planes == TILTED).any()))
 
     @property
     def object_size(self) -> tuple[float, float]:

@@ -78,10 +78,8 @@ def formats_among(
         if any(map(recognises, named)):
             any_found = True
             # A file that is named for an image stays in the list, so that a damaged one does not drop out in silence.
-            yield (
-                candidate,
-                [path for path in named if candidate is YOLO or path.stem in image_stems or recognises(path)],
-            )
+            its_files = [path for path in named if candidate is YOLO or path.stem in image_stems or recognises(path)]
+            yield candidate, its_files
     if any_found:
         return
     for path in texts:

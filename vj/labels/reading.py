@@ -64,18 +64,18 @@ def labels_of_folder(folder: Path, class_name: str | None = None, required: bool
     Read as plain images, labelled scenes would be learned as crops, or their objects mined as negatives.
     """
     files = files_in(folder)
-    in_folder = {os.path.realpath(image): image for image in _images(files)}
     if inside := next(formats_among(files), None):
-        root = folder if in_folder else folder.resolve().parent  # a folder of labels alone has its images beside it
-        read = _read(*inside, folder, root)
-        images = _labelled_images(read, folder, class_name, required)
+        label_format, label_files = inside
+        root = folder if _images(files) else folder.resolve().parent  # labels alone have their images beside them
     elif beside := _labels_beside(folder.resolve(), files):
         label_format, label_files, root = beside
-        read = _read(label_format, label_files, folder, root)
-        images = _labelled_images(read, folder, class_name, required)
-        images = [image for image in images if os.path.realpath(image.path) in in_folder]
     else:
         return None
+    read = _read(label_format, label_files, folder, root)
+    images = _labelled_images(read, folder, class_name, required)
+    in_folder = {os.path.realpath(image): image for image in _images(files)}
+    if not inside:
+        images = [image for image in images if os.path.realpath(image.path) in in_folder]
     labelled = {os.path.realpath(image.path) for image in images}
     unlabelled = [image for real_path, image in in_folder.items() if real_path not in labelled]
     return Labels(images, unlabelled, read.format.name) if images else None

@@ -1,7 +1,7 @@
 """A section in the form that the kernels run: features as offsets, votes as integers, and nodes as packed records.
 
-The records repeat what `Trees` holds, so that a node is one read from memory. Kernels that read the arrays of `Trees`
-themselves took about 3% longer, by `scripts/compare_with_commit.py`.
+The records repeat what `Trees` holds, so that a node is one read from memory. Reading the separate arrays of `Trees`
+makes the scan slower.
 """
 
 from typing import NamedTuple
@@ -27,7 +27,7 @@ _NODE = np.dtype([
     ("form", "i1"),  # of its feature
     ("is_root", "?"), ("is_last", "?"), ("id", "i4"),  # within its tree
     ("threshold", "f4"),
-    ("left", "i4"), ("right", "i4"),  # what each side leads to: a child's id, or a leaf's vote
+    ("left", "i4"), ("right", "i4"),  # what each branch leads to: a child's id, or a leaf's vote
     ("weight0", "i4"), ("weight1", "i4"), ("weight2", "i4"),  # of its feature's rectangles
     ("tree_size", "i4"),
     ("left_vote", "i4"), ("right_vote", "i4"),  # 0 where there is a child

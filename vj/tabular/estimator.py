@@ -97,7 +97,8 @@ class AdaBoost(sklearn.base.ClassifierMixin, sklearn.base.BaseEstimator):
     def _keep(self, rounds: Ensemble) -> None:
         """Set the attributes of a fitted model."""
         trees, node_weights, record = rounds
-        self._trees = trees = trees._replace(thresholds=self._bins.edges[trees.features, trees.thresholds])
+        trees = trees._replace(thresholds=self._bins.edges[trees.features, trees.thresholds])
+        self._trees = trees
         self.n_estimators_ = len(record)
         self.record_ = {name: record[name].copy() for name in ROUND_RECORD.names or ()}
         self.record_["exponential_loss"] = record["normaliser"].cumprod()

@@ -112,10 +112,12 @@ class NegativeMiner:
         candidates = pipeline.scanner.scan(source, pyramid)
         shuffled = rng.permutation(len(candidates))
         candidates = candidates[shuffled[: rng.binomial(len(candidates), sampling.kept_share)]]
-        candidates = candidates[is_background(pyramid.boxes(candidates, window), objects)]
+        boxes = pyramid.boxes(candidates, window)
+        on_background = is_background(boxes, objects)
+        candidates = candidates[on_background]
         octaves = octave_table(size, pyramid.octaves)
         sums = pipeline.scanner.sums(candidates)
-        survivors = pipeline.refine(source, octaves, pyramid.boxes(candidates, window), sums)
+        survivors = pipeline.refine(source, octaves, boxes[on_background], sums)
         # Box regression may have moved a window onto an object.
         passed = np.flatnonzero(is_background(poses_to_boxes(survivors.poses, window), objects))
 

@@ -76,8 +76,10 @@ def boost_stage(
     rounds = []
     best_rate = 1.0
     best_count = 1
-    most = targets.max_trees
-    for latest in boost(binned, labels, weights, sums, options, most, seed=seed, threads=threads, one_by_one=True):
+    boosting = boost(
+        binned, labels, weights, sums, options, targets.max_trees, seed=seed, threads=threads, one_by_one=True
+    )
+    for latest in boosting:
         rounds.append(latest)
         progress.advance()
         if len(rounds) < targets.min_trees:

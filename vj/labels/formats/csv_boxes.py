@@ -24,6 +24,7 @@ _SPELLINGS = {
     "track": "trackid track id",
 }
 _LATEST_HEADER = 50  # lines
+_HEADER_LETTERS = 10_000  # of a line: any table in a folder is examined, however wide
 _SIDES = {"x", "y", "width", "height", "right", "bottom"}
 _FLAGS = {"": False} | dict.fromkeys(["0", "false", "no", "n", "f"], False)
 _FLAGS |= dict.fromkeys(["1", "true", "yes", "y", "t", "x"], True)
@@ -49,7 +50,7 @@ def _is_header(cells: list[str]) -> bool:
 
 def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
     """The index of the header's line, the delimiter, and the headings."""
-    first_lines = lines[:_LATEST_HEADER]
+    first_lines = [line[:_HEADER_LETTERS] for line in lines[:_LATEST_HEADER]]
     delimiter = find_delimiter(first_lines, is_header=_is_header)
     for index, line in enumerate(first_lines):
         if _is_header(cells := split_line(line, delimiter)):
