@@ -1,6 +1,7 @@
 """Measure vj beside its peers, and write every table and chart of the manual. Keep the machine idle meanwhile.
 
 It needs the `dev` extra and OpenCV 4, whose detector is the peer: OPENCV='4.14.*' scripts/environment dev
+The suite `yunet` runs only if it is named, because it belongs on OpenCV 5.
 """
 
 import importlib
@@ -8,13 +9,14 @@ import importlib
 import public_sets
 
 SUITES = "faces", "cards", "opencv", "training", "traincascade", "video", "boosting", "speed"
+ON_OPENCV_5 = ("yunet",)
 
 
 def main() -> None:
     parser = public_sets.parser(__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (default: all)")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES + ON_OPENCV_5)}")
     options = parser.parse_args()
-    if unknown := set(options.suites) - set(SUITES):
+    if unknown := set(options.suites) - {*SUITES, *ON_OPENCV_5}:
         parser.error(f"there is no suite {unknown.pop()}")
     for suite in options.suites or SUITES:
         importlib.import_module(f"benchmarks.{suite}").run(options.data)

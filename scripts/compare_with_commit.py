@@ -2,7 +2,7 @@
 
 It runs the models that the commit bundles and the 29 public OpenCV cascades, through `Detector` and
 `CascadeClassifier`. Each side has a process of its own, and the two take turns, so that a change in the machine's pace
-falls on both alike. The exit status is 1 if any result differs.
+falls on both alike. The exit status is 1 if any box differs, or any score by more than its rounding.
 """
 
 import multiprocessing
@@ -66,7 +66,7 @@ def _compare(sides: list[ProcessPoolExecutor], model: Path, photos: list[np.ndar
         side.submit(_detect, model, photos, 1).result()[0] + side.submit(_detect_as_opencv, model, photos[:8]).result()
         for side in sides
     )
-    same = all(np.array_equal(a, b) for a, b in zip(old, new, strict=True))
+    same = all(a.shape == b.shape and np.allclose(a, b, rtol=1e-9, atol=0) for a, b in zip(old, new, strict=True))
     timed = photos if model.suffix == ".vj" else photos[:4]
     crops = [photo[40:104, 40:104] for photo in photos]
     ratios = [_time_ratio(sides, model, *case) for case in [(timed, 1), (timed, 2), (crops, 1)]]

@@ -1,12 +1,28 @@
 """Train the bundled models. With the same data and libraries, they come out the same, bit for bit."""
 
 import resource
+from dataclasses import replace
 
 import vj
 
 import public_sets
 
 RECIPES = {"face": "accurate", "face-classic": "classic"}
+FALSE_BOX_RATIO = 4
+
+
+def for_any_photo(cascade: vj.Cascade) -> vj.Cascade:
+    """Lower odds for every score and for the threshold.
+
+    The scores were fitted on photos like those whose false boxes the cascade has learned to reject. A bundled model
+    meets other photos, where a box of the same strength is false about `FALSE_BOX_RATIO` times as often.
+    """
+    scoring = cascade.scoring
+    midpoint = scoring.midpoint * FALSE_BOX_RATIO ** (1 / scoring.slope)
+    odds = scoring.threshold / (1 - scoring.threshold) / FALSE_BOX_RATIO
+    threshold = min(round(odds / (1 + odds), 2), 0.5)  # a box that is more likely true than false is always reported
+    scoring = replace(scoring, midpoint=round(midpoint, 4), threshold=threshold)
+    return replace(cascade, scoring=scoring)
 
 
 def main() -> None:
@@ -15,14 +31,17 @@ def main() -> None:
     options = parser.parse_args()
     data = options.data
     crops, _ = public_sets.face_crops(options.data)
+    scenes = [data / "people/boxes.csv"]
+    if options.model == "face":  # stumps cannot learn masked faces without losing others
+        scenes.append(data / "masks/boxes.csv")
     cascade = vj.train(
-        [*crops, data / "wild/boxes.csv", data / "scenes/boxes.csv"],
-        [data / "scenes/boxes.csv", data / "backgrounds"],
+        [*crops, *scenes],
+        data / "backgrounds",
         RECIPES[options.model],
         seed=0,
         window=24,
     )
-    cascade.save(public_sets.ROOT / "vj/models" / f"{options.model}.vj")
+    for_any_photo(cascade).save(public_sets.ROOT / "vj/models" / f"{options.model}.vj")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
 
 

@@ -9,9 +9,10 @@ import numpy as np
 import vj
 from vj import reference
 from vj.boosting.trees import Trees
-from vj.cascade.sections import Section
+from vj.cascade.sections import TreeSection
 from vj.features.feature_types import FeatureType
-from vj.features.integral_images import TILTED
+from vj.features.gradient_channels import CHANNELS
+from vj.features.integral_images import FIRST_CHANNEL, TILTED
 from vj.features.rectangles import Features
 
 from helpers import texture
@@ -99,7 +100,7 @@ def random_section(rng, window=(12, 10), kind="haar", cumulative=False, stages=6
     thresholds = rng.normal(0, 0 if is_lbp else 0.02, nodes).astype(np.float32)
     subsets = rng.integers(-(2**31), 2**31, (nodes if is_lbp else 0, 8)).astype(np.int32)
     votes = np.where(children == 0, rng.integers(-512, 512, (nodes, 2)) / 512, 0).astype(np.float32)
-    section = Section(
+    section = TreeSection(
         window,
         FeatureType.LBP if is_lbp else FeatureType.HAAR,
         features=features,
@@ -112,3 +113,13 @@ def random_section(rng, window=(12, 10), kind="haar", cumulative=False, stages=6
     windows = reference.Windows(np.array([texture(rng, *window[::-1]) for _ in range(40)]))
     quartiles = np.array([np.quantile(stage.sums(windows), 0.25) for stage in reference_stages(section)])
     return replace(section, stage_thresholds=(np.floor(quartiles * 512) / 512 - 1 / 1024).astype(np.float32))
+
+
+def random_channel_features(window, count, rng):
+    """Rectangles on the gradient channels of format 1."""
+    rects = np.zeros((count, 3, 5), np.int32)
+    sizes = rng.integers(1, np.add(window, 1), (count, 2, 2))
+    rects[:, :2, :2] = rng.integers(np.subtract(window, sizes) + 1)
+    rects[:, :2, 2:4] = sizes
+    rects[:, :2, 4] = -1, 1
+    return Features(rects, rng.integers(FIRST_CHANNEL, FIRST_CHANNEL + CHANNELS, count).astype(np.int32))

@@ -10,8 +10,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vj.files.images.reading import to_grey
+from vj.files.images.reading import read_image
 from vj.labels.reading import read_labels
+from vj.rendering.drawing import in_colour
 from vj.reports.pages import Chart
 
 from public_sets import ROOT
@@ -73,11 +74,15 @@ def photos(folder: Path) -> list[Path]:
     return [each.path for each in read_labels(folder).images]
 
 
+def read_bgr(path: Path) -> np.ndarray:
+    return in_colour(read_image(path))
+
+
 def collage(data: Path, width: int, height: int) -> np.ndarray:
-    """A grey picture of any size, as busy as photos are: rows of photos of people."""
-    canvas = np.empty((height, width), np.uint8)
+    """A BGR picture of any size, as busy as photos are: rows of photos of people."""
+    canvas = np.empty((height, width, 3), np.uint8)
     paths = sorted((data / "people/images").iterdir())
     for index, (y, x) in enumerate((y, x) for y in range(0, height, 360) for x in range(0, width, 480)):
         cell = canvas[y : y + 360, x : x + 480]
-        cell[:] = cv2.resize(to_grey(paths[index * 7 % len(paths)]), (480, 360))[: len(cell), : cell.shape[1]]
+        cell[:] = cv2.resize(read_bgr(paths[index * 7 % len(paths)]), (480, 360))[: len(cell), : cell.shape[1]]
     return canvas

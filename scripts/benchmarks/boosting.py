@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import vj
 from vj.boosting.binning import GRID_BINS, bin_on_grid, empty_binned, fit_grid
-from vj.cascade.sections import Section
+from vj.cascade.sections import TreeSection
 from vj.files.images.pixels import resize
 from vj.files.images.reading import to_grey
 from vj.reports.model_pictures import draw_feature
@@ -135,7 +135,7 @@ def faces(data: Path) -> None:
         crops += [photo[y : y + 24, x : x + 24] for y, x in rng.integers(72, size=(4, 2))]
     pool = vj.haar_pool((24, 24), count=8000)
     model = vj.AdaBoost(5).fit(vj.haar_features(crops, pool), np.arange(len(crops)) < 1000)
-    section = Section((24, 24), features=pool)
+    section = TreeSection((24, 24), features=pool)
     mean = np.mean(crops[:1000], axis=0).astype(np.uint8)
 
     def draw(*panels):

@@ -32,7 +32,7 @@ def changed(crops: list[np.ndarray]) -> dict[str, list[np.ndarray]]:
         "tilted by 20° more": [tilted(crop, 20 * (-1) ** index) for index, crop in enumerate(crops)],
         "a third as bright": [crop // 3 for crop in crops],
         "blurred by 4% of the face": [cv2.GaussianBlur(crop, (0, 0), 4) for crop in crops],
-        "lowest quarter covered": [cv2.rectangle(crop.copy(), (0, 72), (96, 96), 128, -1) for crop in crops],
+        "lowest quarter covered": [cv2.rectangle(crop.copy(), (0, 72), (96, 96), (128,) * 3, -1) for crop in crops],
     }
 
 
@@ -59,7 +59,7 @@ def run(data: Path) -> None:
     paths = face_crops(data)[1]
     with open(data / "faces/attributes.csv", newline="") as file:
         listed = {Path(row["image"]).name: row for row in csv.DictReader(file)}
-    crops = [cv2.resize(to_grey(path), (96, 96), interpolation=cv2.INTER_CUBIC) for path in paths]
+    crops = [cv2.resize(vj.read_image(path), (96, 96), interpolation=cv2.INTER_CUBIC) for path in paths]
     groups = {"all": np.ones(len(paths), bool)}
     for key in ("gender", "race", "age"):
         values = np.array([listed[path.name][key] for path in paths])

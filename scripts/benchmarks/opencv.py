@@ -50,7 +50,7 @@ def sameness(paths: list[Path], data: Path) -> None:
 
 def speed(paths: list[Path], data: Path) -> None:
     small = [to_grey(path) for path in photos(data / "fddb")[::200]]
-    large = [collage(data, 4000, 3000)]
+    large = [to_grey(collage(data, 4000, 3000))]
     region = np.ascontiguousarray(small[0][100:164, 100:164])
 
     def scan(classifier, images):

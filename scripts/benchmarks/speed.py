@@ -19,21 +19,21 @@ from benchmarks import collage, duration, process, publish, race
 
 ON_A_TARGET = """
 import cv2, time, vj, zlib
-photo, detector = cv2.imread(sys.argv[1], 0), vj.Detector(threshold=0, threads=1)
+photo, detector = cv2.imread(sys.argv[1]), vj.Detector(threshold=0, threads=1)
 times = [(-time.perf_counter(), found := detector.detect(photo), time.perf_counter())[::2] for _ in range(9)]
 open(sys.argv[2], "w").write(f"{min(map(sum, times))} {zlib.crc32(found.boxes.tobytes() + found.scores.tobytes())}")
 """
 
 
 def pictures(data: Path) -> dict[str, np.ndarray]:
-    face = resize(to_grey(samples.astronaut(), "rgb")[30:210, 135:315], (80, 80))
+    face = resize(samples.astronaut()[30:210, 135:315, ::-1], (80, 80))
     sizes = {"VGA": (640, 480), "1080p": (1920, 1080), "12 MP": (4000, 3000), "100 MP": (11547, 8660)}
     return {
         "a 64x64 crop": resize(face, (64, 64)),
         **{name: collage(data, *size) for name, size in sizes.items()},
-        "noise, 1080p": np.random.default_rng(0).integers(0, 256, (1080, 1920), np.uint8),
-        "flat, 1080p": np.full((1080, 1920), 128, np.uint8),
-        "a crowd of 500": np.tile(face, (20, 25)),
+        "noise, 1080p": np.random.default_rng(0).integers(0, 256, (1080, 1920, 3), np.uint8),
+        "flat, 1080p": np.full((1080, 1920, 3), 128, np.uint8),
+        "a crowd of 500": np.tile(face, (20, 25, 1)),
     }
 
 
@@ -59,11 +59,11 @@ def functions(data: Path, inputs: dict[str, np.ndarray], folder: Path) -> None:
             f"`detect`, {name}",
             lambda picture=picture: vj.detect(picture),
             "OpenCV",
-            (lambda picture=picture: peer.detectMultiScale(picture)) if picture.size < 2e7 else None,
+            (lambda picture=picture: peer.detectMultiScale(picture)) if picture.size < 6e7 else None,
         )
         for name, picture in inputs.items()
     ]
-    crops = vga[:, :24].reshape(20, 24, 24)
+    crops = to_grey(vga)[:, :24].reshape(20, 24, 24)
     pool = vj.haar_pool((24, 24), ["two-x"])
     boxes = np.hstack([rng.integers(0, 900, (5000, 2)), np.full((5000, 2), 40)]).astype(np.int32)
     places = rng.uniform(20, 200, (100_000, 4))
@@ -76,7 +76,7 @@ def functions(data: Path, inputs: dict[str, np.ndarray], folder: Path) -> None:
 
     for name in ("VGA", "12 MP"):
         path = folder / f"{name.replace(' ', '')}.jpg"
-        picture = inputs[name]
+        picture = to_grey(inputs[name])
         rows.append(
             compared(
                 f"`read_image`, {name}",
@@ -169,7 +169,7 @@ def run(data: Path) -> None:
     inputs = pictures(data)
     with tempfile.TemporaryDirectory() as name:
         for size in ("VGA", "1080p", "12 MP", "100 MP"):
-            write_image(Path(name, f"{size.replace(' ', '')}.jpg"), cv2.merge([inputs[size]] * 3))
+            write_image(Path(name, f"{size.replace(' ', '')}.jpg"), inputs[size])
         functions(data, inputs, Path(name))
         commands(data, Path(name))
         targets(Path(name))

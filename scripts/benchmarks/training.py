@@ -37,7 +37,7 @@ def car_rate(model: Path, folder: Path) -> float:
 def run(data: Path) -> None:
     cars = sorted((data / "cars/cars").iterdir())
     rows = []
-    vj.train(cars[:20], data / "cars/not-cars", stages=11, progress=False)  # compiles
+    vj.train(cars[:20], data / "cars/not-cars", stages=14, progress=False)  # compiles
     with tempfile.TemporaryDirectory() as folder:
         for own in (cars, cars[::11]):
             model = Path(folder, "cars.vj")

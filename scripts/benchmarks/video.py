@@ -23,7 +23,7 @@ from vj.files.video.recording import recording
 from vj.labels.reading import read_labels
 from vj.rendering.hiding import STYLES
 
-from benchmarks import collage, duration, photos, process, publish, race
+from benchmarks import collage, duration, photos, process, publish, race, read_bgr
 
 ENDLESS = """
 import itertools, numpy, skimage.data, vj
@@ -63,7 +63,7 @@ def david(data: Path, frames: list[np.ndarray]) -> None:
 
 
 def cost(data: Path, frames: list[np.ndarray]) -> None:
-    room = cv2.merge([collage(data, 1280, 720)[::-1]] * 3)
+    room = cv2.flip(collage(data, 1280, 720), 0)
     detector = vj.Detector(threads=1)
     rows = []
     near = [cv2.resize(frame, (1280, 960))[120:840] for frame in frames[300:420]]
@@ -109,8 +109,7 @@ def _film(path: Path, pictures: Iterable[np.ndarray]) -> None:
 
 
 def files(data: Path, frames: list[np.ndarray]) -> None:
-    tiles = [cv2.resize(vj.read_image(path), (480, 360)) for path in photos(data / "wider")[:20]]
-    tiles = [tile if tile.ndim == 3 else cv2.merge([tile] * 3) for tile in tiles]
+    tiles = [cv2.resize(read_bgr(path), (480, 360)) for path in photos(data / "wider")[:20]]
     wall = np.vstack([np.hstack(tiles[row : row + 5]) for row in range(0, 20, 5)])
     corners = (np.rint((1 + np.sin([step / 50, step / 70])) * (180, 240)).astype(int) for step in itertools.count())
     films = [

@@ -10,8 +10,6 @@ from skimage import data
 
 import vj
 from vj.cascade.model import SizePrior, Suppression
-from vj.cascade.sections import RegressionRanges
-from vj.features.gradient_channels import ChannelScales
 
 from helpers import assert_finds_the_objects, draw_object
 
@@ -63,25 +61,39 @@ def variants(cascade):
     for field in fields(SizePrior):
         changed = replace(prior, **{field.name: getattr(prior, field.name) / 9})
         yield field.name, replace(cascade, scoring=replace(cascade.scoring, size_prior=changed))
-    for group, defaults in [("channel_scales", ChannelScales()), ("regression_ranges", RegressionRanges())]:
-        for name, value in defaults._asdict().items():
-            changed = {group: defaults._replace(**{name: value / 2})}
+    for name in ("smallest", "large", "large_size", "grey") if cascade.sees_colour else ():
+        changed = replace(cascade.head_start, **{name: getattr(cascade.head_start, name) + 1})
+        yield name, replace(cascade, head_start=changed)
+    first = cascade.sections[0]
+    for group in ("normalisation" if cascade.sees_colour else "channel_scales", "regression_ranges"):
+        for name, value in getattr(first, group)._asdict().items():
+            changed = {group: getattr(first, group)._replace(**{name: value / 2})}
             yield name, replace(cascade, sections=tuple(replace(section, **changed) for section in cascade.sections))
+
+
+def assert_each_constant_counts_and_is_saved(cascade, picture, count, path):
+    def scores(model):
+        return vj.detect(picture, model, threshold=0, angles=[90]).scores.tolist()
+
+    usual = scores(cascade)
+    changed = dict(variants(cascade))
+    assert len(changed) == count
+    for name, variant in changed.items():
+        variant.save(path)
+        assert scores(path) == scores(variant) != usual, name
 
 
 def test_each_constant_is_read_from_the_model_and_is_never_lost_in_saving(tmp_path, grey):
     crowd = np.hstack([cv2.resize(grey[:256, 130:320], None, fx=zoom, fy=zoom)[:90] for zoom in (0.4, 0.4, 0.45, 0.5)])
     crowd = np.hstack([crowd, np.rot90(crowd[:, :90])])
+    assert_each_constant_counts_and_is_saved(vj.load("face"), crowd, 21, tmp_path / "model.vj")
 
-    def scores(cascade):
-        return vj.detect(crowd, cascade, threshold=0, angles=[90]).scores.tolist()
 
-    cascade = vj.load("face")
-    usual = scores(cascade)
-    changed = dict(variants(cascade))
-    assert len(changed) == 16
-    for name, variant in changed.items():
-        assert scores(variant) != usual, name
-        with pytest.raises(vj.Error, match="no place for"):
-            variant.save(tmp_path / "model.vj")
+def test_a_model_of_format_1_keeps_its_constants_in_format_2(tmp_path):
+    assert_each_constant_counts_and_is_saved(vj.load(FORMAT_1), objects_on_a_wall(), 16, tmp_path / "model.vj")
+
+
+def test_xml_refuses_constants_that_it_has_no_place_for(tmp_path):
+    with pytest.raises(vj.Error, match="no place for"):
+        replace(vj.load("face-classic"), suppression=Suppression(merge_iou=0.9)).save(tmp_path / "model.xml")
     assert not list(tmp_path.iterdir())

@@ -3,10 +3,12 @@ import json
 import re
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
+from plain_ferns import random_fern_section
 
 import vj
 from vj.cascade import opencv_stock_files, vj_file, xml_writer
@@ -113,8 +115,23 @@ def test_a_mutated_xml_file_runs_or_is_refused(tmp_path, kind):
 VJ_FILE = vj_file.encode(cascade_of())
 
 
-def rezipped(change):
-    with zipfile.ZipFile(io.BytesIO(VJ_FILE)) as source:
+FERNS = Cascade(tuple(random_fern_section(np.random.default_rng(0), depth=depth, stages=2) for depth in (3, 5)))
+VJ_FILES = {
+    "trees": VJ_FILE,
+    "ferns": vj_file.encode(FERNS),
+    "format 1": (Path(__file__).parent / "format-1.vj").read_bytes(),
+}
+
+
+def test_saved_ferns_load_whole(tmp_path, astronaut):
+    FERNS.save(tmp_path / "model.vj")
+    assert vj_file.encode(vj.load(tmp_path / "model.vj")) == VJ_FILES["ferns"]
+    saved, original = (vj.detect(astronaut[:99], model, threshold=0) for model in (tmp_path / "model.vj", FERNS))
+    assert saved.scores.tolist() == original.scores.tolist() != []
+
+
+def rezipped(change, original=VJ_FILE):
+    with zipfile.ZipFile(io.BytesIO(original)) as source:
         members = {name: bytearray(source.read(name)) for name in source.namelist()}
     change(members)
     with zipfile.ZipFile(output := io.BytesIO(), "w") as archive:
@@ -123,13 +140,14 @@ def rezipped(change):
     return output.getvalue()
 
 
-def test_a_mutated_vj_file_runs_or_is_refused(tmp_path):
+@pytest.mark.parametrize("kind", VJ_FILES)
+def test_a_mutated_vj_file_runs_or_is_refused(tmp_path, kind):
     def load_mutated(random):
         def change(members):
             content = members[random.choice(list(members))]
             content[-1 - random.randrange(min(len(content), 400))] = random.choice(b"\x00\x01\x02\x09\x7f\x80\xff-019")
 
-        return loaded(tmp_path, rezipped(change), "model.vj")
+        return loaded(tmp_path, rezipped(change, VJ_FILES[kind]), "model.vj")
 
     assert 0.1 < share_accepted(load_mutated, assert_runs, 8 * settings.default.max_examples) < 0.9
 

@@ -10,7 +10,9 @@ from vj.dataset import image_checks
 from vj.dataset.findings import Findings
 from vj.dataset.loading import load_dataset
 from vj.dataset.sources import list_images
+from vj.features.colour.luma_chroma import LumaChroma
 from vj.runtime.progress import Progress
+from vj.training.recipes.classic import classic_canvas
 
 from helpers import PLACES, texture, write_vec
 
@@ -21,11 +23,12 @@ def load(positives, negatives=(), window=None):
         list_images(own, role, findings, None, window)
         for own, role in [(positives, "positives"), (negatives, "negatives")]
     )
-    return load_dataset(*records, window, 0, findings, 2, Progress(False))[0], "\n".join(findings.lines())
+    dataset, _ = load_dataset(*records, window, classic_canvas, 0, findings, 2, Progress(False))
+    return dataset, "\n".join(findings.lines())
 
 
 def counts(dataset):
-    return [len(part.positives.canvases) for part in dataset]
+    return [part.positives.total for part in dataset]
 
 
 def crops(count, height=20, width=20, seed=0):
@@ -82,9 +85,9 @@ def test_boxes_in_the_wrong_convention_are_refused(scenes, tmp_path):
 def test_copies_of_an_image_are_never_on_both_sides_of_the_split(shapes, tmp_path):
     for index, crop in enumerate(crops(20)):
         for copy in range(3):
-            cv2.imwrite(tmp_path / f"{index}_jpg.rf.{copy}a{index}f.png", np.full_like(crop, 10 * index + copy))
+            cv2.imwrite(tmp_path / f"{index}_jpg.rf.{copy}a{index}f.png", crop // 48 + 10 * index + copy)
     training, validation = (
-        {canvas[0, 0] // 10 for canvas in part.positives.canvases} for part in load(tmp_path, shapes / "photos")[0]
+        {canvas.max() // 10 for canvas in part.positives.canvases.grey} for part in load(tmp_path, shapes / "photos")[0]
     )
     assert (len(training), len(validation), training & validation) == (17, 3, set())
     assert counts(load([crops(20), crops(20)[..., ::-1]], shapes / "photos")[0]) == [34, 6]
@@ -104,10 +107,10 @@ def test_an_exports_valid_part_is_held_back_and_its_test_part_untouched(scenes, 
 
 def test_photos_past_the_memory_budget_are_read_again_and_give_the_same_model(shapes, monkeypatch):
     def model():
-        return vj.train(shapes / "objects", shapes / "photos", stages=2, progress=False).sections[0].trees.thresholds
+        return vj.train(shapes / "objects", shapes / "photos", stages=2, progress=False).sections[0].ferns.votes
 
     expected = model()
     monkeypatch.setattr(image_checks, "SCENE_MEMORY", 200_000)
     photos = [scene for part in load(shapes / "objects", shapes / "photos")[0] for scene in part.photos]
-    assert sum(isinstance(scene.picture, np.ndarray) for scene in photos) == 2
+    assert sum(isinstance(scene.picture, LumaChroma) for scene in photos) == 2
     assert np.array_equal(model(), expected)

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 import vj
 from vj.cascade.sections import RegressionRanges, Role
 from vj.detection.box_regression import apply_offsets, predict_offsets, target_offsets
-from vj.features.warping import warp
-from vj.scan.patch_classifier import PatchClassifier
-from vj.scan.poses import boxes_to_poses, poses_to_warps
-from vj.scan.pyramid import make_octaves, octave_table
+from vj.detection.pipeline import make_classifier
+from vj.features.colour.luma_chroma import LumaChroma
+from vj.features.colour.octaves import make_octaves
+from vj.scan.poses import boxes_to_poses
 
 from helpers import FACE, faint_objects, iou
 
@@ -28,15 +28,15 @@ def test_the_target_offsets_bring_any_pose_upright_onto_the_object(seed, mirrori
 def errors_before_and_after(cascade, grey, box):
     """The mean errors in place, size and tilt of windows near a square box, without and with the box regressor."""
     [regressor] = [section for section in cascade.sections if section.role == Role.BOX_REGRESSOR]
-    window = cascade.sections[0].window
+    window = cascade.sections[0].scanned_box
     rng = np.random.default_rng(0)
     [centre], [step], _ = boxes_to_poses(np.array([box], float), window)
     centres = centre + box[2] * (rng.uniform(-0.08, 0.08, 200) + 1j * rng.uniform(-0.08, 0.08, 200))
     steps = step * np.exp(rng.uniform(-0.15, 0.15, 200) + 1j * rng.uniform(-0.3, 0.3, 200))
     poses = np.array([centres, steps, 1j * steps])
-    warps = poses_to_warps(poses, window, regressor, octave_table(grey.shape[::-1], 3))
-    patches = warp(make_octaves(grey, 3), warps, regressor.patch_format)
-    offsets = predict_offsets(PatchClassifier(regressor), patches.__getitem__, len(patches))
+    classifier = make_classifier(regressor)
+    patches = classifier.cut(make_octaves(LumaChroma(grey), 4), np.zeros(200, int), poses, window)
+    offsets = predict_offsets(classifier, patches.__getitem__, len(patches))
     moved = apply_offsets(poses, offsets, regressor.regression_ranges, window)
     return [
         np.abs([centres - centre, np.log(np.abs(steps / step)), np.angle(steps)]).mean(axis=1)
@@ -48,11 +48,11 @@ def test_the_bundled_regressor_reduces_the_error_in_place_size_and_tilt(grey):
     [box] = vj.detect(grey)
     assert iou(box, FACE) > 0.6
     before, after = errors_before_and_after(vj.load("face"), grey, box)
-    assert (after < 0.75 * before).all()
+    assert (after < (0.5, 0.75, 0.9) * before).all()  # the tilt is measured from upright, which her head is not quite
 
 
 def test_a_newly_trained_regressor_reduces_the_error_on_unseen_objects(faint_scenes):
-    cascade = vj.train(faint_scenes, stages=11, progress=False)
+    cascade = vj.train(faint_scenes, stages=14, progress=False)
     scenes = map(faint_objects, range(1000, 1005))
     errors = [errors_before_and_after(cascade, picture, box) for picture, boxes in scenes for box in boxes]
     before, after = np.mean(errors, axis=0)

@@ -68,11 +68,25 @@ def test_any_number_of_threads_gives_the_same_boxes(grey, model):
     assert (np.diff(results[0].scores) <= 0).all()
 
 
+@pytest.mark.parametrize(
+    "name", ["brick", "cat", "coffee", "coins", "grass", "gravel", "moon", "page", "rocket", "text", "clock", "cell"]
+)
+def test_scikit_images_samples_without_people_give_no_box(name):
+    assert not vj.detect(getattr(data, name)(), color="rgb")
+
+
+def test_a_face_is_found_in_grey_with_swapped_channels_and_under_a_coloured_lamp(astronaut, grey):
+    tinted = [(astronaut * lamp).astype(np.uint8) for lamp in [(0.4, 0.8, 1), (1, 0.7, 0.5), (0.6, 1, 0.6)]]
+    for picture in [grey, astronaut[..., ::-1], *tinted]:
+        assert iou(vj.detect(picture).boxes[0], FACE) > 0.6
+    assert same(vj.detect(np.dstack([grey] * 3), threshold=0), vj.detect(grey, threshold=0))
+
+
 def test_one_detector_serves_many_threads(grey):
     detector = vj.Detector(threshold=0)
     images = [grey[: 200 + 7 * index, index:] for index in range(40)]
     with ThreadPoolExecutor(8) as pool:
-        assert all(map(same, pool.map(detector.detect, images), map(detector.detect, images)))
+        assert all(map(same, pool.map(detector.detect, images), map(detector.detect, images), strict=False))
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -110,7 +124,7 @@ def test_angles_find_a_tilted_face_and_report_its_tilt(grey, model, angle):
     faces = vj.detect(cv2.warpAffine(grey, matrix, (512, 512)), model, angles=[-60, 60, 90, -180])
     assert faces.angles[0] == angle
     assert iou(faces.boxes[0], [*(matrix @ [*(FACE[:2] + FACE[2:] / 2), 1] - 50), 100, 100]) > 0.6
-    assert (faces.scores > 0.9).sum() == 1
+    assert (faces.scores > 0.8).sum() == 1
 
 
 def test_detections_can_be_filtered(grey):

@@ -12,13 +12,21 @@ OPTIONS = {"fddb": {}, "mit-cmu": {"min_size": 16}}
 
 @pytest.mark.parametrize(
     ("name", "budget", "floors"),
-    [("fddb", "284", {"face": 0.865, "face-classic": 0.79}), ("mit-cmu", "31", {"face": 0.91, "face-classic": 0.88})],
+    [("fddb", "284", {"face": 0.89, "face-classic": 0.81}), ("mit-cmu", "31", {"face": 0.91, "face-classic": 0.88})],
 )
 def test_the_bundled_models_hold_their_floors(public, name, budget, floors):
     report = vj.evaluate(list(floors), public / name, **OPTIONS[name])
     for result, floor in zip(report.results, floors.values(), strict=True):
         [rate] = [row["detection_rate"] for row in result.figures["budgets"] if row["name"] == budget]
         assert rate >= floor
+
+
+@pytest.mark.skipif(not os.environ.get("VJ_SCORER"), reason="VJ_SCORER does not name a scorer")
+@pytest.mark.parametrize(("name", "floor"), [("wider", 84), ("masks-test", 80)])
+def test_the_default_model_holds_its_floors_in_scenes_and_on_masks(public, run, name, floor):
+    _, table, _ = run("detect", public / name / "images", "--threshold", 0, "--format", "csv")
+    Path("found.csv").write_text(table)
+    assert runpy.run_path(os.environ["VJ_SCORER"])["boxes"](public / name, "found.csv")[50] >= floor
 
 
 @pytest.mark.skipif(not os.environ.get("VJ_SCORER"), reason="VJ_SCORER does not name a scorer")

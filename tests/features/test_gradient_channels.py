@@ -3,13 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vj import reference
-from vj.features.channel_pool import channel_pool
 from vj.features.feature_extractor import FeatureExtractor
 from vj.features.gradient_channels import CHANNELS, ChannelScales
 from vj.features.integral_images import FIRST_CHANNEL
 from vj.features.patches import channel_format, pack
 
 from helpers import texture
+from random_models import random_channel_features
 
 
 def slow_channels(patch):
@@ -40,7 +40,7 @@ def test_channel_features_are_sums_of_normalised_gradient_parts(width, height, s
     rng = np.random.default_rng(seed)
     shape = channel_format((width, height), ChannelScales())
     patches = np.array([texture(rng, shape.height, shape.width) for _ in range(3)])
-    pool = channel_pool((width, height), 60, rng)
+    pool = random_channel_features((width, height), 60, rng)
     channels = np.array([slow_channels(patch) for patch in patches])
     assert channels.shape[1:] == (CHANNELS, height, width)
     values = FeatureExtractor(pool, shape)(pack(patches, shape))

@@ -64,7 +64,7 @@ def test_a_copy_keeps_each_frames_time_and_all_the_sound_and_no_metadata(source,
     times = times_of(copy := copied(source, f"b.{ending}"))
     assert np.subtract(times, times[0]) == pytest.approx(UNEVEN, abs=0.002)
     assert np.subtract(beep_span(copy), times[0]) == pytest.approx((0.5, 5), abs=0.03)
-    assert max(map(difference, pictures(copy), noise(9))) < 8
+    assert max(map(difference, pictures(copy), noise(9), strict=False)) < 8
     assert (read(copy)[1], b"SECRET" in Path(source).read_bytes()) == (None, True)
     assert not any(private in Path(copy).read_bytes() for private in (b"SECRET", b"48.85", b"loci", b"\xa9xyz"))
 

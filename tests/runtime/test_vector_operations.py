@@ -34,7 +34,7 @@ def test_operators_work_lane_by_lane():
 
 @njit
 def _move(source, starts, out):
-    vectors.transpose(source, starts, 0, 2, out, 0)
+    vectors.transpose(source, starts, 0, 2, out, 0, LANES)
     vectors.store(out, LANES * LANES, vectors.gather(source, starts, 0))
 
 

@@ -3,16 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vj.boosting.trees import Trees
-from vj.cascade.sections import Section
-from vj.features.channel_pool import channel_pool
+from vj.cascade.sections import TreeSection
 from vj.features.feature_extractor import FeatureExtractor
 from vj.features.feature_types import FeatureType
 from vj.features.patches import pack
-from vj.scan.compiled_section import compile_section
-from vj.scan.patch_classifier import PatchClassifier
+from vj.scan.trees.compiled_section import compile_section
+from vj.scan.trees.patch_classifier import PatchClassifier
 
 from helpers import texture
-from random_models import random_section, reference_sums
+from random_models import random_channel_features, random_section, reference_sums
 
 seeds = st.integers(0, 2**32)
 kinds = st.sampled_from(["haar", "tilted", "lbp"])
@@ -30,10 +29,10 @@ def test_patches_get_the_sums_that_the_reference_gives(seed, kind, window, cumul
 @given(seeds, st.integers(1, 100))
 def test_deep_trees_on_channels_are_traversed_to_the_right_leaves(seed, count):
     rng = np.random.default_rng(seed)
-    section = Section((7, 5), FeatureType.CHANNELS)
+    section = TreeSection((7, 5), FeatureType.CHANNELS)
     patch = section.patch_format
     children = np.tile([[node + 1, node + 2] if node < 15 else [0, 0] for node in range(31)], (20, 1)).astype(np.int32)
-    pool = channel_pool((7, 5), len(children), rng)
+    pool = random_channel_features((7, 5), len(children), rng)
     patches = pack(texture(rng, count * patch.height, patch.width).reshape(count, patch.height, -1), patch)
     values = FeatureExtractor(pool, patch)(patches)
     votes = np.float32(rng.integers(-99, 99, children.shape) * (children == 0) / 64)

@@ -6,12 +6,14 @@ from hypothesis import strategies as st
 from vj import reference
 from vj.boosting.trees import Trees
 from vj.cascade.model import Search
-from vj.cascade.sections import Section
+from vj.cascade.sections import TreeSection
+from vj.features.colour.luma_chroma import LumaChroma
+from vj.features.colour.octaves import make_octaves
 from vj.features.feature_extractor import FeatureExtractor
 from vj.features.patches import pack
-from vj.scan.pyramid import Shard, make_octaves, plan_pyramid
+from vj.scan.pyramid import Shard, plan_pyramid
 from vj.scan.resizing import cut_windows
-from vj.scan.scanner import Scanner
+from vj.scan.trees.scanner import TreeScanner
 
 from helpers import texture
 from random_models import random_section, reference_sums
@@ -45,15 +47,15 @@ def test_the_scan_passes_the_windows_that_the_reference_passes(seed, kind, windo
     image = texture(rng, *shape)
     image[:25, :30] //= 16  # too flat
     pyramid = plan_pyramid(shape[::-1], window, Search(scale_factor=1.7, step=step), 0.9)
-    scanner = Scanner(section)
-    source = make_octaves(image, pyramid.octaves)
+    scanner = TreeScanner(section)
+    source = make_octaves(LumaChroma(image), pyramid.octaves)
     candidates = scanner.scan(source, pyramid, threads=2)
     places, crops = all_windows(image, pyramid, window)
     sums = reference_sums(section, crops)
     passed = np.isfinite(sums)
     assert candidates[["level", "y", "x"]].tolist() == list(map(tuple, places[passed].tolist()))
     assert (scanner.sums(candidates) == sums[passed]).all()
-    assert (cut_windows(source, pyramid.levels, candidates, window) == crops[passed]).all()
+    assert (cut_windows(source.pixels, pyramid.levels, candidates, window) == crops[passed]).all()
 
 
 def test_training_and_detection_compute_a_feature_to_the_same_bit():
@@ -70,15 +72,15 @@ def test_training_and_detection_compute_a_feature_to_the_same_bit():
         value = FeatureExtractor(features, section.patch_format)(patches)[chosen]
         for threshold, goes_right in [(value, True), (np.nextafter(value, np.float32(9)), False)]:
             stump = Trees.binary(threshold, np.int32([[0, 0]]), np.float32([[-1, 1]]), np.int32([1]))
-            scanner = Scanner(Section(section.window, contrast_floor=0).with_stage(stump, features, 0))
-            candidates = scanner.scan(make_octaves(image, pyramid.octaves), pyramid)
+            scanner = TreeScanner(TreeSection(section.window, contrast_floor=0).with_stage(stump, features, 0))
+            candidates = scanner.scan(make_octaves(LumaChroma(image), pyramid.octaves), pyramid)
             assert (tuple(places[chosen]) in candidates[["level", "y", "x"]].tolist()) == goes_right
 
 
 def test_no_candidate_is_lost_when_every_window_passes():
     image = np.random.default_rng(0).integers(0, 256, (700, 900), np.uint8)
     pyramid = plan_pyramid((900, 700), (8, 8), Search(scale_factor=3, border=0), largest=1)
-    candidates = Scanner(Section((8, 8))).scan(make_octaves(image, 1), pyramid, threads=3)
+    candidates = TreeScanner(TreeSection((8, 8))).scan(make_octaves(LumaChroma(image), 1), pyramid, threads=3)
     assert len(np.unique(candidates)) == len(candidates) == pyramid.windows > 150_000
 
 

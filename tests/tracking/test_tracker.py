@@ -90,6 +90,40 @@ def test_david_is_followed_under_one_id(public):
     assert len({number for row in boxed for number in row[2:]}) == 1
 
 
+def test_a_track_that_loses_its_face_does_not_settle_on_something_like_half_of_it(public):
+    """This model misses David whenever he turns his head."""
+    results = [faces for _, faces in vj.track(public / "video/david.webm", vj.Detector("face-classic"))]
+    assert np.mean([len(faces) > 1 for faces in results[299:]]) < 0.02
+
+
 def test_a_face_is_followed_in_frames_that_are_too_long_for_opencv_to_warp(grey):
     frame = np.pad(grey[:256:2, 100:356:2], ((0, 0), (33_000, 0)))
-    assert ids([frame] * 3, min_size=40) == [[], [0], [0]]
+    assert ids([frame] * 3, min_size=40, threshold=0.3) == [[], [0], [0]]  # a small face in a large frame scores low
+
+
+@pytest.mark.parametrize("colour", [(60, 70, 150), (235, 235, 235), (140, 165, 215)], ids=["book", "paper", "skin"])
+@pytest.mark.parametrize("direction", [(0, 1), (1, 0), (-1, 0)], ids=["below", "right", "left"])
+def test_a_face_is_held_while_half_of_it_is_covered(astronaut, colour, direction):
+    """The cover slides in, and stays for much longer than a track lives without detections."""
+    rng = np.random.default_rng(0)
+    frames = []
+    for index in range(150):
+        frame = astronaut[:260, 80:380].copy()
+        x, y = np.array([145, 122]) + np.multiply(direction, 80 + max(90 - 3 * index, 0))
+        cv2.rectangle(frame, (x - 80, y - 80), (x + 80, y + 80), colour, -1)
+        frames.append(cv2.add(frame, rng.normal(0, 3, frame.shape), dtype=cv2.CV_8U))
+    results = [faces for _, faces in vj.track(frames)][1:]
+    assert [faces.ids.tolist() for faces in results] == [[0]] * 149
+    assert min(iou(faces.boxes[0], (95, 65, 100, 105)) for faces in results) > 0.5
+
+
+def test_a_half_covered_face_is_followed_as_it_moves_and_dropped_when_it_is_covered_whole(astronaut):
+    frames = []
+    for index in range(130):
+        frame = astronaut[:260, index : index + 360].copy()
+        frame[20 if index >= 100 else max(200 - 4 * index, 120) :] = 235
+        frames.append(frame)
+    results = [faces for _, faces in vj.track(frames)]
+    assert [faces.ids.tolist() for faces in results[1:100]] == [[0]] * 99
+    assert min(iou(results[index].boxes[0], (175 - index, 65, 100, 105)) for index in range(1, 100)) > 0.5
+    assert not any(results[104:])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from vj.training.stage_threshold import StageTargets, choose_threshold
+from vj.training.learners.stage_threshold import StageTargets, choose_threshold
 
 
 @pytest.mark.parametrize(("negatives_from", "kept"), [(500, 0.9), (0, 0.95), (-500, 0.998)])

@@ -7,7 +7,7 @@ import pytest
 import vj
 from vj.cascade import vj_file
 
-from helpers import assert_finds_the_objects, scene_with_objects, texture
+from helpers import assert_finds_the_objects, iou, scene_with_objects, texture
 
 
 @pytest.mark.parametrize("variant", ["discrete", "real", "gentle"])
@@ -21,13 +21,13 @@ def test_each_classic_stage_meets_its_targets_and_prints_a_line(shapes, capsys, 
     assert_finds_the_objects(cascade)
 
 
-def test_the_default_recipe_ends_in_trees_on_channels(shapes, tmp_path):
+def test_the_default_recipe_ends_in_ferns_on_patches(shapes, tmp_path):
     vj.train(shapes / "objects", [shapes / "photos", shapes / "crops"], output=tmp_path / "model.vj", progress=False)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.vj", "model.vj.samples.png"]
     cascade = vj.load(tmp_path / "model.vj")
     assert cascade.recipe["name"] == "accurate"
-    assert cascade.sections[-1].feature_type == "channels"
-    assert cascade.sections[-1].trees.sizes.max() > 1
+    assert len(cascade.sections) > 1
+    assert {section.feature_type for section in cascade.sections} == {"cells"}
     assert_finds_the_objects(cascade)
 
 
@@ -42,7 +42,7 @@ def test_a_seed_gives_one_model_on_any_number_of_threads(shapes, recipe):
 
     first, on_three_threads, other_seed = model(1, 1), model(1, 3), model(2, 3)
     assert vj_file.encode(first) == vj_file.encode(on_three_threads)
-    assert first.sections[0].trees.thresholds.tolist() != other_seed.sections[0].trees.thresholds.tolist()
+    assert first.sections[0].stage_thresholds.tolist() != other_seed.sections[0].stage_thresholds.tolist()
 
 
 def test_crops_alone_train_and_the_report_says_what_to_expect_and_add(shapes, capsys):
@@ -96,3 +96,26 @@ def test_opencvs_class_gives_the_detectors_boxes_for_a_model_that_ends_in_its_fi
     expected = vj.detect(scene, cascade).boxes
     assert (len(cascade.sections), len(expected) > 0) == (1, True)
     assert np.array_equal(vj.CascadeClassifier(cascade).detectMultiScale(scene), expected)
+
+
+def test_colour_tells_an_object_from_its_likeness_in_another_colour():
+    rng = np.random.default_rng(0)
+
+    def disc(size, colour):
+        return cv2.circle(cv2.merge([texture(rng, size, size)] * 3), (size // 2,) * 2, size * 2 // 5, colour, -1)
+
+    green, magenta = (40, 170, 40), (200, 50, 200)  # equally bright
+    crops = [disc(32, green) for _ in range(80)]
+    photos = [np.hstack([disc(96, magenta), cv2.merge([texture(rng, 96, 200)] * 3)]) for _ in range(30)]
+    cascade = vj.train(crops, photos, stages=5, progress=False)
+    [box] = vj.detect(np.hstack([disc(60, magenta), disc(60, green)]), cascade)
+    assert iou(box, (60, 0, 60, 60)) > 0.5
+
+
+@pytest.mark.parametrize(("variant", "depth", "window"), [("discrete", 1, (8, 8)), ("gentle", 8, (64, 8))])
+def test_ferns_follow_the_variant_the_depth_and_the_window(shapes, tmp_path, variant, depth, window):
+    options = {"variant": variant, "depth": depth, "window": window, "stages": 2, "progress": False}
+    vj.train(shapes / "objects", shapes / "photos", output=tmp_path / "model.vj", **options)
+    cascade = vj.load(tmp_path / "model.vj")
+    assert (cascade.window, cascade.sections[0].ferns.depth) == (window, depth)
+    assert all(stage["false_alarm_rate"] < 0.75 for stage in cascade.figures["stages"])

@@ -5,30 +5,43 @@ which adds ½ ln(K - 1) to α. The real and gentle variants split by other crite
 leaves votes by the weights W₊ and W₋ in it: ½ ln(W₊ / W₋) if real, and (W₊ - W₋) / (W₊ + W₋) if gentle.
 """
 
+from typing import Any
+
 import numpy as np
 
 from vj.boosting.ensemble import RoundBuffer, append_round
+from vj.boosting.ferns.grower import FernGrower, grow_fern
+from vj.boosting.ferns.search import FernWorkspace
 from vj.boosting.leaf_values import DISCRETE, VoteRule, greatest_lead, set_votes, weighted_error
 from vj.boosting.sample_weights import WeightedSamples, fill_weight_factors, update_sums, update_weights, weigh_leaves
 from vj.boosting.splitting import SplitWorkspace
 from vj.boosting.tree_grower import TreeGrower, grow_tree, prepare_histogram_update
-from vj.runtime.jit import kernel
+from vj.runtime.jit import by_first_type, inline, kernel
 
 ROUNDS_DONE, NEEDS_THREADS, STOPPED = range(3)  # why `run_rounds` returned
 
 _TINY = 1e-10  # stands in for an error of 0, whose α would be infinite; and allows for rounding around chance
 
 
+@inline
+def _nothing_to_prepare(*_: object) -> None:
+    pass
+
+
+_fit_weak_learner: Any = by_first_type({TreeGrower: grow_tree, FernGrower: grow_fern})
+_prepare_next_round: Any = by_first_type({TreeGrower: prepare_histogram_update, FernGrower: _nothing_to_prepare})
+
+
 @kernel
 def run_rounds(
     samples: WeightedSamples,
-    grower: TreeGrower,
-    workspace: SplitWorkspace,
+    grower: TreeGrower | FernGrower,
+    workspace: SplitWorkspace | FernWorkspace,
     rule: VoteRule,
     buffer: RoundBuffer,
     rounds: int,
 ) -> int:
-    """Add trees to `buffer` until it has `rounds` of them, or until boosting stops.
+    """Add trees or ferns to `buffer` until it has `rounds` of them, or until boosting stops.
 
     A kernel cannot start threads. When the grower has work that is worth sharing, this returns `NEEDS_THREADS`;
     the caller shares the work and calls again, and the grower goes on with the same tree.
@@ -37,7 +50,7 @@ def run_rounds(
     tree = grower.tree
     while buffer.used[0].trees < rounds:
         # 1. Fit a weak learner h to the weighted samples.
-        if not grow_tree(grower, samples, workspace):
+        if not _fit_weak_learner(grower, samples, workspace):
             return NEEDS_THREADS
         if tree.sizes[0] == 0:  # no feature separates the samples
             return STOPPED
@@ -58,7 +71,7 @@ def run_rounds(
         # 4. Multiply each weight by exp(-α y h(x)) / Z, where the normaliser Z brings their sum back to 1.
         factors = buffer.weight_factors[: len(leaf_weights)]
         normaliser = fill_weight_factors(tree, leaf_weights, factors)
-        prepare_histogram_update(grower, samples, factors, alpha, normaliser)  # only speeds up the next round
+        _prepare_next_round(grower, samples, factors, alpha, normaliser)  # which only makes it faster
         update_weights(samples, factors)
 
         # 5. Add it to the strong classifier F(x) = Σ α h(x).

@@ -72,7 +72,7 @@ def _bin_blocks(
                         clipped = where(position > 0, where(position < GRID_BINS, position, GRID_BINS - 1), 0)
                         packed = packed | (to_ints(clipped) << (8 * byte))
                 store(scratch, square + word * LANES, packed)
-            transpose(scratch, scratch, 0, square, scratch, transposed)
+            transpose(scratch, scratch, 0, square, scratch, transposed, LANES)
             sample = first + block * LANES
             group, column = divmod(start, GROUP_WIDTH)
             for lane in range(min(LANES, end - sample)):

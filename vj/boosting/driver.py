@@ -1,19 +1,22 @@
 """`boost`: the options, the memory and the threads around the AdaBoost loop."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from vj.boosting.adaboost import NEEDS_THREADS, STOPPED, run_rounds
 from vj.boosting.binning import GRID_BINS
 from vj.boosting.ensemble import Ensemble, empty_trees, make_round_buffer, take_rounds
+from vj.boosting.ferns.grower import FernGrower
 from vj.boosting.histograms import make_rows
 from vj.boosting.leaf_values import VARIANTS, VoteRule
 from vj.boosting.sample_weights import WeightedSamples
-from vj.boosting.splitting import GINI, NORMALISER, SPLIT, WEIGHTED_ERROR, SplitWorkspace, make_split_workspace
+from vj.boosting.splitting import GINI, NORMALISER, SPLIT, WEIGHTED_ERROR, make_split_workspace
 from vj.boosting.tree_grower import GROWER_STATE, OPEN_NODE, GrowthSettings, TreeGrower, do_tasks
+from vj.runtime.jit import with_fixed_types
 from vj.runtime.threads import run_together
 
 _MIN_SHARED_WORK = 400_000  # cells of the binned table: fewer are read before another thread has woken
@@ -31,6 +34,7 @@ class BoostingOptions:
     shrinkage: float = 1.0  # every vote is multiplied by this
     rows: int | None = None  # about this many samples, drawn by weight, choose each tree; all of them set its votes
     features: int | None = None  # each split is chosen among this many, drawn at random
+    smoothing: float = 0.5  # samples of each class that are added to every leaf of real AdaBoost
 
     @property
     def discrete_stumps(self) -> bool:
@@ -88,9 +92,49 @@ def _rounds_in_a_call(samples: WeightedSamples, depth: int) -> int:
     return int(np.clip(_WORK_IN_A_CALL // work_in_a_round, 1, _MAX_ROUNDS_IN_A_CALL))
 
 
-def _share_tasks(grower: TreeGrower, samples: WeightedSamples, workspaces: list[SplitWorkspace]) -> None:
-    free = workspaces.copy()
-    run_together(lambda: do_tasks(grower, samples, free.pop()), min(len(workspaces), grower.state[0]["tasks"]))
+def weighted_samples(binned: np.ndarray, labels: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> WeightedSamples:
+    initial_weights = weights / weights.sum(dtype=np.float64)
+    return WeightedSamples(
+        binned=binned,
+        labels=labels.astype(np.int32),
+        weights=initial_weights.copy(),
+        initial_weights=initial_weights,
+        sums=sums.reshape(len(labels), -1),
+        branches=np.zeros(len(labels), np.int32),
+    )
+
+
+def vote_rule(samples: WeightedSamples, options: BoostingOptions, step: float = 0.0) -> VoteRule:
+    smoothing = options.smoothing / int(np.count_nonzero(samples.initial_weights))
+    return VoteRule(VARIANTS[options.variant], float(options.shrinkage), smoothing, step)
+
+
+def drive(
+    samples: WeightedSamples,
+    grower: TreeGrower | FernGrower,
+    do_work: Callable[..., None],
+    workspaces: Sequence[Any],
+    rule: VoteRule,
+    max_rounds: int,
+    at_a_time: int,
+) -> Iterator[Ensemble]:
+    """Run the AdaBoost loop. When it asks for threads, each calls `do_work` with one of the workspaces."""
+    buffer = make_round_buffer(at_a_time, len(grower.tree.features), len(grower.tree.votes), samples.sums.shape[1] + 1)
+    run, work = with_fixed_types(run_rounds), with_fixed_types(do_work)
+
+    def share_tasks() -> None:
+        free = list(workspaces)
+        run_together(lambda: work(grower, samples, free.pop()), min(len(workspaces), grower.state[0]["tasks"]))
+
+    for done in range(0, max_rounds, at_a_time):
+        wanted = min(at_a_time, max_rounds - done)
+        while (status := run(samples, grower, workspaces[0], rule, buffer, wanted)) == NEEDS_THREADS:
+            share_tasks()
+        rounds = take_rounds(buffer)
+        if len(rounds.record):
+            yield rounds
+        if status == STOPPED:
+            return
 
 
 def boost(
@@ -112,30 +156,10 @@ def boost(
     and `sums` has a column for each class but the first. Samples of weight 0 get sums, but are not learned from.
     Boosting stops early when a tree does no better than guessing, or after one that makes no error.
     """
-    _, sample_count, width = binned.shape
-    initial_weights = weights / weights.sum(dtype=np.float64)
-    samples = WeightedSamples(
-        binned=binned,
-        labels=labels.astype(np.int32),
-        weights=initial_weights.copy(),
-        initial_weights=initial_weights,
-        sums=sums.reshape(sample_count, -1),
-        branches=np.zeros(sample_count, np.int32),
-    )
+    samples = weighted_samples(binned, labels, weights, sums)
     classes = samples.sums.shape[1] + 1
-    smoothing = 0.5 / int(np.count_nonzero(initial_weights))
-    rule = VoteRule(VARIANTS[options.variant], float(options.shrinkage), smoothing)
     grower = _make_grower(samples, options, bins, seed, threads)
-    workspaces = [make_split_workspace(classes, bins, width, grower.rows.weights.dtype.type) for _ in range(threads)]
+    dtype = grower.rows.weights.dtype.type
+    workspaces = [make_split_workspace(classes, bins, binned.shape[2], dtype) for _ in range(threads)]
     at_a_time = 1 if one_by_one else min(_rounds_in_a_call(samples, options.depth), max_rounds)
-    buffer = make_round_buffer(at_a_time, len(grower.tree.features), len(grower.tree.votes), classes)
-
-    for done in range(0, max_rounds, at_a_time):
-        wanted = min(at_a_time, max_rounds - done)
-        while (status := run_rounds(samples, grower, workspaces[0], rule, buffer, wanted)) == NEEDS_THREADS:
-            _share_tasks(grower, samples, workspaces)
-        rounds = take_rounds(buffer)
-        if len(rounds.record):
-            yield rounds
-        if status == STOPPED:
-            return
+    yield from drive(samples, grower, do_tasks, workspaces, vote_rule(samples, options), max_rounds, at_a_time)

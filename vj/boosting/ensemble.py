@@ -20,7 +20,7 @@ class Ensemble(NamedTuple):
     record: np.ndarray  # ROUND_RECORD (trees,)
 
     @staticmethod
-    def join(parts: "Sequence[Ensemble]") -> "Ensemble":
+    def join(parts: Sequence[Ensemble]) -> Ensemble:
         trees, node_weights, records = zip(*parts, strict=True)
         return Ensemble(Trees.join(trees), np.concatenate(node_weights), np.concatenate(records))
 

@@ -19,6 +19,7 @@ class VoteRule(NamedTuple):
     variant: int
     shrinkage: float  # every vote is multiplied by this
     smoothing: float  # a weight that is added to each class, so that a pure leaf's real vote is finite
+    step: float = 0.0  # if it is not 0, each vote is a whole number of these that fits into a signed byte
 
 
 @inline
@@ -84,4 +85,6 @@ def set_votes(rule: VoteRule, leaf_weights: np.ndarray, alpha: float, tree: Tree
         for label in range(1, classes):
             vote = _vote(rule, class_weights[label], leaf_weight, heaviest == label, alpha)
             tree.votes[row, label - 1] = vote - first_vote
+            if rule.step:
+                tree.votes[row, label - 1] = min(max(np.rint((vote - first_vote) / rule.step), -127), 127) * rule.step
     return classes if rule.variant == DISCRETE else branches

@@ -22,13 +22,13 @@ class Trees(NamedTuple):
     sizes: np.ndarray  # int32 (trees,): the nodes in each tree
 
     @staticmethod
-    def binary(thresholds: np.ndarray, children: np.ndarray, branch_votes: np.ndarray, sizes: np.ndarray) -> "Trees":
+    def binary(thresholds: np.ndarray, children: np.ndarray, branch_votes: np.ndarray, sizes: np.ndarray) -> Trees:
         """Trees for two classes in which node n tests feature n. `branch_votes` is (nodes, 2)."""
         leaves = np.arange(branch_votes.size, dtype=np.int32).reshape(branch_votes.shape)
         return Trees(np.arange(thresholds.size), thresholds, children, leaves, branch_votes.reshape(-1, 1), sizes)
 
     @staticmethod
-    def join(parts: "Sequence[Trees]") -> "Trees":
+    def join(parts: Sequence[Trees]) -> Trees:
         first_rows = np.cumsum([0] + [len(part.votes) for part in parts[:-1]], dtype=np.int32)
         shifted = [part._replace(leaves=part.leaves + first) for part, first in zip(parts, first_rows, strict=True)]
         return Trees(*map(np.concatenate, zip(*shifted, strict=True)))

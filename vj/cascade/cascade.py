@@ -19,7 +19,7 @@ class Cascade(Model):
 
     name: str = "cascade"  # in reports and label files: that of the file that it was loaded from
 
-    def by_stage(self) -> "Iterator[Cascade]":
+    def by_stage(self) -> Iterator[Cascade]:
         """The cascade as far as its first stage, its second, and so on. Box regression does not count as a stage."""
         for index, section in enumerate(self.sections):
             if section.role == Role.CLASSIFIER:
@@ -31,10 +31,9 @@ class Cascade(Model):
         write_model(self, path)
 
     def __repr__(self) -> str:
-
-        trees = sum(len(section.trees.sizes) for section in self.sections)
         width, height = self.window
-        return f"<Cascade: {width}x{height} window, {self.stage_count} stages, {trees} weak classifiers>"
+        size = f"{self.stage_count} stages, {self.weak_classifier_count} weak classifiers"
+        return f"<Cascade: {width}x{height} window, {size}>"
 
 
 def load(model: PathLike = DEFAULT_MODEL) -> Cascade:

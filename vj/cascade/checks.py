@@ -1,13 +1,17 @@
 """What a model must satisfy before it is run. Kernels do not check bounds, so every index is checked here."""
 
 from dataclasses import asdict
+from typing import cast
 
 import numpy as np
 
+from vj.boosting.ferns.ferns import MAX_FERN_DEPTH
 from vj.boosting.trees import Trees
-from vj.cascade.model import Model, Scoring, Search
-from vj.cascade.sections import Role, Section
+from vj.cascade.model import HeadStart, Model, Scoring, Search
+from vj.cascade.sections import MAX_SCANNED_CELLS, FernSection, Role, Section, TreeSection
 from vj.errors import Error, number, whole_number
+from vj.features.cells.boxes import BOX_SIDES
+from vj.features.cells.channels import CELL, CELL_CHANNELS
 from vj.features.feature_types import FeatureType
 from vj.features.gradient_channels import CHANNELS, LONGEST_CHANNEL_SIDE
 from vj.features.integral_images import FIRST_CHANNEL, GREY, LONGEST_SIDE, SHORTEST_SIDE, TILTED
@@ -26,11 +30,17 @@ def _require(condition: bool | np.bool_, problem: str) -> None:
         raise Error(problem)
 
 
-def _check_arrays(section: Section) -> None:
+def _check_types(expected: list[tuple[str, np.ndarray, type, tuple[int, ...]]]) -> None:
+    for name, array, dtype, shape in expected:
+        _require(array.dtype == dtype and array.shape == shape, f"the {name} have the wrong type or shape")
+        _require(np.isfinite(array).all(), f"the {name} are not all finite")
+
+
+def _check_arrays(section: TreeSection) -> None:
     trees = section.trees
     features = section.features
     nodes = trees.thresholds.size
-    stages = section.stage_sizes.size
+
     expected: list[tuple[str, np.ndarray, type, tuple[int, ...]]] = [
         ("planes", features.planes, np.int32, (features.planes.size,)),
         ("rectangles or their planes", features.rects, np.int32, (features.planes.size, 3, 5)),
@@ -41,14 +51,9 @@ def _check_arrays(section: Section) -> None:
         ("leaves' votes", trees.leaves, np.int32, (nodes, 2)),
         ("votes", trees.votes, np.float32, (trees.votes.size, 1)),
         ("tree sizes", trees.sizes, np.int32, (trees.sizes.size,)),
-        ("stage sizes", section.stage_sizes, np.int32, (stages,)),
-        ("stage thresholds", section.stage_thresholds, np.float32, (stages,)),
     ]
-    for name, array, dtype, shape in expected:
-        _require(array.dtype == dtype and array.shape == shape, f"the {name} have the wrong type or shape")
-        _require(np.isfinite(array).all(), f"the {name} are not all finite")
-    _require(stages > 0, "there are no stages")
-    _require((section.stage_sizes > 0).all() and (trees.sizes > 0).all(), "a stage or a tree is empty")
+    _check_types(expected)
+    _require((trees.sizes > 0).all(), "a stage or a tree is empty")
     _require(section.stage_sizes.sum(dtype=np.int64) == len(trees.sizes), "the stages do not add up to the trees")
     _require(trees.sizes.sum(dtype=np.int64) == nodes, "the trees do not add up to the nodes")
 
@@ -61,7 +66,7 @@ def _check_trees(trees: Trees, feature_count: int) -> None:
     _require(((trees.leaves >= 0) & (trees.leaves < len(trees.votes))).all(), "a leaf's vote is missing")
 
 
-def _check_features(section: Section) -> None:
+def _check_features(section: TreeSection) -> None:
     features = section.features
     width, height = section.window
     _require(np.isin(features.planes, _PLANES[section.feature_type]).all(), "a feature's kind is unknown")
@@ -77,23 +82,64 @@ def _check_constants(constants: dict[str, float]) -> None:
         number(name, value, 1e-3, 1e3)
 
 
-def _check_section(section: Section) -> None:
-    well_typed = isinstance(section.feature_type, FeatureType) and isinstance(section.role, Role)
-    _require(well_typed and len(section.window) == 2 and isinstance(section.cumulative, bool), "a section is malformed")
+def _check_tree_section(section: TreeSection) -> None:
+    _require(section.feature_type in _PLANES, "a section is malformed")
     longest_side = LONGEST_CHANNEL_SIDE if section.feature_type == FeatureType.CHANNELS else LONGEST_SIDE
     for side in section.window:
         whole_number("a side of the window", side, SHORTEST_SIDE, longest_side)
-    number("a section's context (the key view)", section.context, 0.25, 4)
-    number("a section's inherited share", section.inherited_share, 0, 1)
-    whole_number("a section's top-k (the key crowd)", section.top_k, 0, 1000)
+    number("a section's context (view, in format 1)", section.context, 0.25, 4)
     number("the contrast floor", section.contrast_floor, 0, 255)
-    _check_constants(section.channel_scales._asdict() | section.regression_ranges._asdict())
+    _check_constants(section.channel_scales._asdict())
     _check_arrays(section)
-    if section.role == Role.BOX_REGRESSOR:
-        separate_stages = len(section.stage_sizes) == len(section.regression_ranges) and not section.cumulative
-        _require(separate_stages, "a box regressor needs a separate stage for each of its four offsets")
     _check_trees(section.trees, len(section.features.planes))
     _check_features(section)
+
+
+def _check_fern_section(section: FernSection, scans: bool) -> None:
+    for side, object_side in zip(section.window, section.object_size, strict=True):
+        whole_number("a side of the window", side, SHORTEST_SIDE, MAX_SCANNED_CELLS if scans else LONGEST_CHANNEL_SIDE)
+        number("a side of the object", object_side, 1, 4 * side)
+    number("the vote step", section.vote_step, 2**-16, 1)
+    direction_gain, brightness_gain, noise = section.normalisation
+    number("the channels' noise", noise, 1, 255)
+    for gain in (direction_gain, brightness_gain):
+        number("a channel's gain", gain, 1, 255)
+    features, thresholds, votes = section.ferns
+    count = int(section.stage_sizes.sum(dtype=np.int64))
+    depth = whole_number("the ferns' depth", thresholds.size // count, 1, MAX_FERN_DEPTH)
+    _check_types([
+        ("ferns' features", features, np.uint8, (count, depth, 2, 4)),
+        ("ferns' thresholds", thresholds, np.int8, (count, depth)),
+        ("ferns' votes", votes, np.int8, (count, 2**depth)),
+    ])  # fmt: skip
+    boxes = features.reshape(-1, 4).astype(np.int64)
+    channels, corners, sides = boxes[:, 0], boxes[:, 1:3], boxes[:, 3:]
+    _require((channels < CELL_CHANNELS).all() and np.isin(sides, BOX_SIDES).all(), "a feature's kind is unknown")
+    margin = scans * (sides > 0)
+    inside = (corners >= margin) & (corners + np.maximum(sides, 1) <= section.window - margin)
+    _require(inside.all(), "a box is outside the {}x{} window".format(*section.window))
+
+
+def _check_section(section: Section, scans: bool) -> None:
+    well_typed = isinstance(section.role, Role) and isinstance(section.cumulative, bool)
+    _require(well_typed and len(section.window) == 2, "a section is malformed")
+    number("a section's inherited share", section.inherited_share, 0, 1)
+    whole_number("a section's top-k (crowd, in format 1)", section.top_k, 0, 1000)
+    _check_constants(section.regression_ranges._asdict())
+    stages = section.stage_sizes.size
+    _check_types([
+        ("stage sizes", section.stage_sizes, np.int32, (stages,)),
+        ("stage thresholds", section.stage_thresholds, np.float32, (stages,)),
+    ])  # fmt: skip
+    _require(stages > 0, "there are no stages")
+    _require((section.stage_sizes > 0).all(), "a stage or a tree is empty")
+    if section.role == Role.BOX_REGRESSOR:
+        separate_stages = stages == len(section.regression_ranges) and not section.cumulative
+        _require(separate_stages, "a box regressor needs a separate stage for each of its four offsets")
+    if isinstance(section, FernSection):
+        _check_fern_section(section, scans)
+    else:
+        _check_tree_section(cast(TreeSection, section))
 
 
 def _check_search(search: Search) -> None:
@@ -102,6 +148,13 @@ def _check_search(search: Search) -> None:
     number("the first scale", search.first_scale, 1, 1 if search.rules == "opencv" else 4)
     whole_number("the step", search.step, 1, 2)
     number("the border", search.border, 0, 0.45)
+
+
+def _check_head_start(head_start: HeadStart, first: Section) -> None:
+    for amount in (head_start.smallest, head_start.large, head_start.grey):
+        steps = 8000 * first.vote_step if isinstance(first, FernSection) else 0  # two of them fit into 16 bits
+        number("a head start", amount, -steps, steps)
+    number("the size for the whole head start", head_start.large_size, 1.01, 1000)
 
 
 def _check_scoring(scoring: Scoring) -> None:
@@ -116,12 +169,18 @@ def check_model(model: Model) -> None:
     """Raise an `Error` that says what is wrong with the model, if anything is."""
     sections = model.sections
     _require(1 <= len(sections) <= MAX_SECTIONS, f"a model has 1 to {MAX_SECTIONS} sections")
-    _require(sections[0].feature_type != FeatureType.CHANNELS, "the first section must read grey pixels")
+    first = sections[0]
+    _require(all(type(section) is type(first) for section in sections), "a model has either trees or ferns")
+    if isinstance(first, TreeSection):
+        _require(first.feature_type != FeatureType.CHANNELS, "the first section must read grey pixels")
+    else:
+        _require(model.search.rules == "vj" and model.search.step == CELL, "ferns scan by vj's rules, cell by cell")
     _require(sections[0].role == sections[-1].role == Role.CLASSIFIER, "the first and last section must be classifiers")
     _require(len(sections) == 1 or model.search.rules == "vj", "OpenCV's rules allow one section only")
-    for section in sections:
-        _check_section(section)
+    for index, section in enumerate(sections):
+        _check_section(section, scans=index == 0)
     _check_search(model.search)
+    _check_head_start(model.head_start, first)
     _check_scoring(model.scoring)
     _check_constants(asdict(model.suppression))
     number("merge_iou", model.suppression.merge_iou, 0, 0.99)  # a window must be merged with itself

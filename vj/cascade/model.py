@@ -3,10 +3,11 @@
 It knows nothing of training, scanning or files. The defaults are those that training gives a new model.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from vj.cascade.sections import Role, Section
+from vj.cascade.sections import FernSection, Role, Section
 from vj.files.images.pixels import Size
 
 
@@ -19,6 +20,23 @@ class Search:
     first_scale: float = 1.0  # image pixels per pixel of the finest level
     step: int = 2  # pixels of a level between windows
     border: float = 0.25  # the share of a window that may lie outside the image
+
+
+@dataclass(frozen=True)
+class HeadStart:
+    """What a window's sum starts from, if the first section is of ferns. Later sections inherit their share of it.
+
+    Large windows are few, so it costs little time to let more of them through to the sections that look closer.
+    """
+
+    smallest: float = 0.0  # for windows of the model's own size, and any below it
+    large: float = 0.0  # between the two, it grows with the logarithm of the size
+    large_size: float = 3.0  # times the model's window
+    grey: float = 0.0  # added in a picture without colour, where the early sections are less sure
+
+    def at(self, size: float, is_grey: bool) -> float:
+        progress = min(math.log(max(size, 1), self.large_size), 1)
+        return self.smallest + (self.large - self.smallest) * progress + self.grey * is_grey
 
 
 @dataclass(frozen=True)
@@ -66,14 +84,23 @@ class Model:
     search: Search = Search()
     scoring: Scoring = Scoring()
     suppression: Suppression = Suppression()
+    head_start: HeadStart = HeadStart()
     recipe: dict[str, Any] = field(default_factory=dict)  # how it was trained
     figures: dict[str, Any] = field(default_factory=dict)  # how it did on the validation set
 
     @property
     def window(self) -> Size:
         """Width and height of the smallest object that is found without enlarging the image."""
-        width, height = (round(side * self.search.first_scale) for side in self.sections[0].window)
+        width, height = (round(side * self.search.first_scale) for side in self.sections[0].scanned_box)
         return width, height
+
+    @property
+    def sees_colour(self) -> bool:
+        return isinstance(self.sections[0], FernSection)
+
+    @property
+    def weak_classifier_count(self) -> int:
+        return sum(int(section.stage_sizes.sum()) for section in self.sections)
 
     @property
     def stage_count(self) -> int:

@@ -1,20 +1,27 @@
 """The `.vj` file: a zip of NumPy arrays and one JSON text. `docs/format.md` describes it."""
 
+import functools
 import io
 import json
 import math
 import zipfile
+from collections.abc import Callable
 
 import numpy as np
 
-from vj.cascade import format_1
+from vj.cascade import format_1, format_2
 from vj.cascade.model import Model
+from vj.cascade.sections import Section
 from vj.errors import Error, cause
 
-FORMAT = 1
+FORMAT = 2
 LARGEST_CONTENT = 256 << 20
 
 _HEADER = "model.json"
+_READERS: dict[int, tuple[Callable[..., Section], Callable[..., Model]]] = {
+    1: (format_1.section_from_keys, format_1.model_from_keys),
+    2: (format_2.read_section, format_2.read_model_keys),
+}
 
 
 def _npy_bytes(array: np.ndarray) -> bytes:
@@ -25,11 +32,10 @@ def _npy_bytes(array: np.ndarray) -> bytes:
 
 def encode(model: Model) -> bytes:
     """The same model always gives the same bytes."""
-    sections = [format_1.section_keys(section) for section in model.sections]
-    header = {"format": FORMAT, "sections": sections, **format_1.model_keys(model)}
+    header = {"format": FORMAT, **format_2.header_of(model)}
     members = {_HEADER: json.dumps(header, indent=1).encode()}
     for index, section in enumerate(model.sections):
-        for name, array in format_1.section_arrays(section).items():
+        for name, array in format_2.section_arrays(section).items():
             members[f"{index}/{name}.npy"] = _npy_bytes(array)
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
@@ -50,13 +56,15 @@ def _decode(archive: zipfile.ZipFile) -> Model:
     if sum(member.file_size for member in archive.infolist()) > LARGEST_CONTENT:
         raise Error(f"the model unpacks to over the limit of {LARGEST_CONTENT >> 20} MB")
     header = json.loads(archive.read(_HEADER))
-    if header["format"] != FORMAT:
-        raise Error(f"the model has format {header['format']!r}, and this release reads {FORMAT}; upgrade vj")
-    sections = []
-    for index, keys in enumerate(header["sections"]):
-        arrays = {name: _read_npy(archive.read(f"{index}/{name}.npy")) for name in format_1.ARRAY_NAMES}
-        sections.append(format_1.section_from_keys(keys, arrays))
-    return format_1.model_from_keys(tuple(sections), header)
+    if header["format"] not in _READERS:
+        raise Error(f"the model has format {header['format']!r}, and this release reads up to {FORMAT}; upgrade vj")
+    read_section, read_model = _READERS[header["format"]]
+
+    def array(index: int, name: str) -> np.ndarray:
+        return _read_npy(archive.read(f"{index}/{name}.npy"))
+
+    sections = (read_section(keys, functools.partial(array, index)) for index, keys in enumerate(header["sections"]))
+    return read_model(tuple(sections), header)
 
 
 def decode(content: bytes) -> Model:

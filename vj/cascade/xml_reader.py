@@ -15,7 +15,7 @@ import numpy as np
 from vj.boosting.trees import Trees
 from vj.cascade.format_1 import SUPPRESSION, model_from_keys
 from vj.cascade.model import Model, Scoring, Search
-from vj.cascade.sections import OPENCV_CONTRAST_FLOOR, Role, Section
+from vj.cascade.sections import OPENCV_CONTRAST_FLOOR, TreeSection
 from vj.errors import Error, cause
 from vj.features.feature_types import FeatureType
 from vj.features.integral_images import GREY, TILTED
@@ -165,7 +165,7 @@ def _without_repeats(stages: list[_Stage]) -> list[_Stage] | None:
     return shortened if len(stages) > 1 else None
 
 
-def _section(window: list[float], stages: list[_Stage]) -> Section:
+def _section(window: list[float], stages: list[_Stage]) -> TreeSection:
     stages = [_without_nans(stage) for stage in stages]
     shortened = _without_repeats(stages)
     stages = shortened or stages
@@ -177,10 +177,9 @@ def _section(window: list[float], stages: list[_Stage]) -> Section:
     rects, planes = zip(*features, strict=True)
     width, height = _integers(window, "the window's sides").tolist()
     with np.errstate(over="ignore"):  # what overflows is refused later, as not finite
-        return Section(
+        return TreeSection(
             (width, height),
             FeatureType.LBP if subsets[0] else FeatureType.HAAR,
-            Role.CLASSIFIER,
             Features(_integers(rects, "rectangles and their weights"), np.array(planes, np.int32)),
             Trees.binary(
                 np.array(thresholds, np.float32),

@@ -3,12 +3,13 @@
 import itertools
 import json
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
 from vj.cascade.format_1 import model_keys
 from vj.cascade.model import Model
-from vj.cascade.sections import OPENCV_CONTRAST_FLOOR, Section
+from vj.cascade.sections import OPENCV_CONTRAST_FLOOR, TreeSection
 from vj.cascade.xml_reader import NOTE, THRESHOLD_SLACK
 from vj.errors import Error
 from vj.features.feature_types import FeatureType
@@ -22,7 +23,7 @@ def _text(*numbers: float) -> str:
     return " ".join(f"{value:.8e}" if isinstance(value, float) else str(value) for value in numbers)
 
 
-def _trees(section: Section, feature_of: list[int]) -> Iterator[str]:
+def _trees(section: TreeSection, feature_of: list[int]) -> Iterator[str]:
     """Each tree's element. Its leaves are numbered 0, -1, -2 and so on."""
     trees = section.trees
     children = trees.children.tolist()
@@ -54,7 +55,7 @@ def _feature(row: list[int], is_lbp: bool) -> str:
     return f"<_><rects>{listed}</rects><tilted>{int(plane == TILTED)}</tilted></_>"
 
 
-def _body(section: Section) -> Iterator[str]:
+def _body(section: TreeSection) -> Iterator[str]:
     features = section.node_features
     is_lbp = section.feature_type == FeatureType.LBP
     rows = np.column_stack([features.rects.reshape(-1, 15), features.planes])
@@ -79,6 +80,8 @@ def _body(section: Section) -> Iterator[str]:
 def why_not_for_opencv(model: Model) -> str | None:
     """What keeps OpenCV's detector from running the cascade as it was trained to run, if anything does."""
     section = model.sections[0]
+    if not isinstance(section, TreeSection):
+        return "OpenCV's XML cannot hold ferns"
     if len(model.sections) > 1:
         return "OpenCV's XML cannot hold this model's sections on gradient channels"
     if section.feature_type == FeatureType.HAAR and section.contrast_floor != OPENCV_CONTRAST_FLOOR:
@@ -91,7 +94,7 @@ def why_not_for_opencv(model: Model) -> str | None:
 def encode(model: Model) -> bytes:
     if reason := why_not_for_opencv(model):
         raise Error(f"{reason}; {REMEDY}")
-    section = model.sections[0]
+    section = cast(TreeSection, model.sections[0])
     comment = json.dumps(model_keys(model), indent=1).replace("--", r"-\u002d")
     lines = [
         '<?xml version="1.0"?>',

@@ -56,7 +56,6 @@ _MODEL = "a bundled model's name, or a .vj or .xml file"
 
 def _add_detector(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    parser._negative_number_matcher = re.compile(r"-\d")  # so that -40,40 is a value, as it is from Python 3.14 on
     add("--threshold", type=float, metavar="T", help="least score, from 0 to 1 (default: the model's own)")
     add("--min-size", type=_size, metavar="N", help="least height in pixels, or WxH (default: the model's window)")
     add("--max-size", type=_size, metavar="N", help="greatest height in pixels, or WxH")

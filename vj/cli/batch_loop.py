@@ -19,7 +19,7 @@ from vj.detection.detector import Detector
 from vj.detection.pixel_aspect import detect_in_frame, with_square_pixels
 from vj.errors import Error, cause
 from vj.files.images.decoding import read_pages
-from vj.files.images.reading import grey_of, to_grey
+from vj.files.images.reading import pixels_of
 from vj.files.images.writing import Copy, check_copy_size, copy_of, write_pages
 from vj.files.inputs import Input
 from vj.files.output_names import Crops, copy_targets, crop_targets, named_like_crops
@@ -30,6 +30,8 @@ from vj.rendering.drawing import draw
 from vj.runtime.progress import progress_bar
 from vj.runtime.threads import ordered_map
 from vj.tracking.tracker import Tracker
+lazy from vj.files.video.reading import Video
+lazy from vj.files.video.recording import recording
 
 
 class Job(NamedTuple):
@@ -88,15 +90,17 @@ def _image(detector: Detector, folder: Path, job: Job) -> list[FrameResult | Err
     def convert(image: Image.Image) -> tuple[np.ndarray, Copy | None]:
         copy = copy_of(image) if job.drawing or job.crops else None
         # A transparent copy has lost the colour under its clear pixels, which detection counts.
-        return to_grey(copy.pixels) if copy and not image.has_transparency_data else grey_of(image), copy
+        if copy and not image.has_transparency_data:
+            return copy.pixels, copy
+        return pixels_of(image, detector.cascade.sees_colour), copy
 
     try:
         with failing_alone(job.source.name):
             if job.drawing and job.source.header:
                 check_copy_size(path, job.source.header)
-            for number, time, (grey, copy) in read_pages(path, convert):
-                detections = detector.detect(grey)
-                results.append(FrameResult(job.source, detections, grey.shape[::-1], number, time))
+            for number, time, (pixels, copy) in read_pages(path, convert):
+                detections = detector.detect(pixels)
+                results.append(FrameResult(job.source, detections, pixels.shape[1::-1], number, time))
                 if copy and job.crops:
                     _save_crops(Crops(folder / job.crops.start), copy, detections, number)
                 if copy and job.drawing:
@@ -110,9 +114,6 @@ def _image(detector: Detector, folder: Path, job: Job) -> list[FrameResult | Err
 
 def _video(detector: Detector, job: Job, track: bool) -> Iterator[FrameResult]:
     """One thread decodes, this one scans, and a third encodes."""
-    from vj.files.video.reading import Video  # PyAV takes a while to import, and most runs need none
-    from vj.files.video.recording import recording
-
     with failing_alone(job.source.name), Video(job.source.name) as video, contextlib.ExitStack() as stack:
         write = job.drawing and stack.enter_context(recording(job.drawing, video.rate, video))
         bar = stack.enter_context(progress_bar(video.name, video.expected_frames, "frames"))
@@ -136,7 +137,7 @@ def detect_files(
     track: bool = True,
     executor: Executor | None = None,
     workers: int | None = None,
-) -> Generator[FrameResult | Error, None, None]:
+) -> Generator[FrameResult | Error]:
     """Results in the jobs' order. Images go to the `executor` and its `workers`, if there is one; videos stay here."""
     for videos, group in itertools.groupby(jobs, lambda job: job.source.is_video):
         if videos:

@@ -18,6 +18,10 @@ from vj.files.inputs import Input, list_inputs
 from vj.files.output_names import check_format
 from vj.files.output_seals import is_sealed
 from vj.files.overwrite_checks import check_pictures
+lazy from vj.cli import exporting
+lazy from vj.cli.webcam_loop import watch, why_no_window
+lazy from vj.files.video.live import Live
+lazy from vj.labels.formats.yolo_export import was_written_here
 
 _YOLO_FOLDER = "vj-labels"
 _LISTED = 3
@@ -64,12 +68,8 @@ def detect(
     detector = Detector(**options)
     yolo_folder = _YOLO_FOLDER if output is None else output
     outputs: dict[str, Callable[[str], bool]] = {name: is_sealed for name in (draw, crops) if name is not None}
-    if format in ("coco", "yolo"):
-        from vj.cli import exporting  # the label formats take a while to import
-        from vj.labels.formats.yolo_export import was_written_here
-
-        if format == "yolo" and was_written_here(yolo_folder):
-            outputs[yolo_folder] = lambda _: True
+    if format == "yolo" and was_written_here(yolo_folder):
+        outputs[yolo_folder] = lambda _: True
     sources, failed = find_inputs(inputs, outputs)
     if not sources:
         return 1
@@ -99,9 +99,6 @@ def webcam(
     device: str, track: bool, window: bool, overwrite: bool, format: str | None = None, draw: str | None = None,
     size: int | tuple[int, int] | None = None, **options: Any,
 ) -> int:  # fmt: skip
-    from vj.cli.webcam_loop import watch, why_no_window  # PyAV takes a while to import, and most runs need none
-    from vj.files.video.live import Live
-
     detector = Detector(**options)
     if size is not None and (isinstance(size, int) or not 16 <= min(size) <= max(size) <= 16384):
         raise Error("--size must be a width and a height in pixels, such as 1280x720")

@@ -32,6 +32,9 @@ from vj.rendering.listed_boxes import ListedBoxes
 from vj.rendering.track_gaps import with_gaps_bridged
 from vj.runtime.progress import progress_bar
 from vj.runtime.threads import ordered_map, thread_count
+lazy from vj.files.video.containers import peak_rate
+lazy from vj.files.video.reading import Video
+lazy from vj.files.video.recording import recording
 
 
 class _Job(NamedTuple):
@@ -81,10 +84,6 @@ def _hide_image(job: _Job) -> None:
 
 
 def _hide_video(job: _Job) -> None:
-    from vj.files.video.containers import peak_rate  # PyAV takes a while to import, and most runs need none
-    from vj.files.video.reading import Video
-    from vj.files.video.recording import recording
-
     with Video(job.source.name) as video, contextlib.ExitStack() as stack:
         write = stack.enter_context(recording(job.target, video.rate, video, job.label))
         bar = stack.enter_context(progress_bar(video.name, video.expected_frames, "frames"))

@@ -13,6 +13,7 @@ from vj.cli.arguments import parse
 from vj.cli.messages import complain, tell
 from vj.errors import Error, cause
 from vj.runtime.atomic_writes import Terminated, abandon_drafts, stoppable
+lazy from vj.runtime.jit import on_first_compile
 
 _SIGNALLED = 128  # plus the signal's number: the exit status by which shells report a signal
 
@@ -21,8 +22,6 @@ def _run(module: str, command: str, **options: Any) -> int:
     for name, level in [("OPENCV_FFMPEG_LOGLEVEL", "-8"), ("OPENCV_LOG_LEVEL", "OFF")]:  # vj says what went wrong
         os.environ.setdefault(name, level)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take time to start
-    from vj.runtime.jit import on_first_compile
-
     with on_first_compile(lambda: tell("Compiling for this processor; later runs start at once.")):
         run_command = getattr(importlib.import_module(f"vj.cli.{module}"), command.replace("-", "_"))
         return int(run_command(**options))

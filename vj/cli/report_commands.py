@@ -9,13 +9,15 @@ from vj.cascade.model_files import DEFAULT_MODEL
 from vj.cli.messages import tell
 from vj.dataset.example_photos import sample_photo
 from vj.evaluation.scan_effort import measure_effort
-from vj.files.images.reading import to_grey
+from vj.files.images.reading import to_pixels
 from vj.files.images.writing import read_visible, write_image
 from vj.files.output_names import check_format
 from vj.files.overwrite_checks import check_pictures
 from vj.reports.model_pictures import effort_heat_map, model_pictures
 from vj.reports.model_summary import effort_summary, model_summary
 from vj.reports.pages import as_text, check_page, save_page
+lazy from vj.reports.study_report import StudyReport
+lazy from vj.tabular.study import run_study
 
 
 def _show(result: Any, format: str, report: str | None) -> int:
@@ -46,7 +48,7 @@ def inspect(
         check_pictures([draw], [model, photo], overwrite)
     items = list(model_summary(model, cascade))
     if draw is not None or report is not None:
-        effort = measure_effort(cascade, to_grey(read_visible(photo)))
+        effort = measure_effort(cascade, to_pixels(read_visible(photo)))
         items += effort_summary(effort, image or "a sample photo")
         if draw is not None:
             write_image(draw, effort_heat_map(effort))
@@ -59,9 +61,6 @@ def inspect(
 
 
 def boost(table: str, format: str = "table", report: str | None = None, **options: Any) -> int:
-    from vj.reports.study_report import StudyReport  # these need scikit-learn
-    from vj.tabular.study import run_study
-
     if report is not None:
         check_page(report)
     return _show(StudyReport(table, run_study(table, **options)), format, report)

@@ -46,7 +46,7 @@ def _show(picture: np.ndarray) -> bool:
 
 def watch(
     live: Live, detector: Detector, track: bool, window: bool, record: Path | None
-) -> Generator[tuple[Frame, Detections], None, None]:
+) -> Generator[tuple[Frame, Detections]]:
     """The newest frames and their detections, until the source ends or the user closes the window."""
     find = Tracker(detector) if track else detector.detect
     interval = float(1 / live.rate)

@@ -1,11 +1,10 @@
 """Photos that come with scikit-image, and need no download."""
 
-from importlib import resources
 from pathlib import Path
 
-import numpy as np
+lazy from skimage.data import legacy_data_dir
 
-from vj.files.images.reading import to_grey
+from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
 
 PHOTO_SIZE = 640, 480  # that false boxes are counted on
 
@@ -13,9 +12,9 @@ _EVERYDAY = "brick.png", "coffee.png", "grass.png", "gravel.png", "motorcycle_le
 
 
 def sample_photo(name: str) -> Path:
-    return Path(str(resources.files("skimage") / "data" / name))
+    return Path(legacy_data_dir, name)
 
 
-def everyday_photos() -> list[np.ndarray]:
-    """Grey clutter and textures, without faces."""
-    return [to_grey(sample_photo(name)) for name in _EVERYDAY]
+def everyday_photos() -> list[LumaChroma]:
+    """Clutter and textures, without faces."""
+    return [to_luma_chroma(sample_photo(name)) for name in _EVERYDAY]

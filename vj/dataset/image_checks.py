@@ -4,24 +4,21 @@ import functools
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from vj.dataset.backgrounds import NO_BOXES, Scene
 from vj.dataset.duplicates import digest, duplicate_group_of
 from vj.dataset.findings import Findings
-from vj.dataset.positives import box_canvas, crop_canvas
+from vj.dataset.positives import CanvasFormat, box_canvas, crop_canvas
 from vj.dataset.sources import ImageRecord
 from vj.errors import Error
-from vj.files.images.pixels import Size, resize
-from vj.files.images.reading import to_grey
+from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
 from vj.runtime.progress import Progress
 from vj.runtime.threads import ordered_map
 
-Content = TypeVar("Content")
-
-SCENE_MEMORY = 1 << 30  # bytes of photos that stay decoded; the rest are read again in each pass
+SCENE_MEMORY = 2 << 30  # bytes of photos that stay decoded; the rest are read again in each pass
 CROP_MEMORY = 1 << 28  # bytes of negative crops; the rest are left out
 
 _CROP_WINDOWS = 3  # a negative whose sides are under this many windows is a crop, and not a photo
@@ -35,7 +32,8 @@ class LoadedObjects(NamedTuple):
 
     record: ImageRecord
     duplicate_group: bytes
-    canvases: list[np.ndarray]
+    canvases: list[LumaChroma]
+    areas: list[float]  # of their boxes
 
 
 class LoadedBackground(NamedTuple):
@@ -45,7 +43,7 @@ class LoadedBackground(NamedTuple):
     is_crop: bool
 
 
-class _Decoded(NamedTuple, Generic[Content]):
+class _Decoded[Content](NamedTuple):
     record: ImageRecord
     digest: bytes  # of its pixels and boxes
     duplicate_group: bytes
@@ -55,27 +53,28 @@ class _Decoded(NamedTuple, Generic[Content]):
 class _CutObject(NamedTuple):
     box: np.ndarray
     share_inside: float  # of the box, that is inside the image
-    canvas: np.ndarray | None  # None if most of it is outside
+    canvas: LumaChroma | None  # None if most of it is outside
 
 
-def _cut_objects(record: ImageRecord, grey: np.ndarray, window: Size) -> list[_CutObject]:
-    size = grey.shape[::-1]
+def _cut_objects(record: ImageRecord, picture: LumaChroma, canvas: CanvasFormat) -> list[_CutObject]:
+    size = picture.size
     if record.boxes is None:
-        return [_CutObject(np.array([0, 0, *size]), 1, crop_canvas(grey, window))]
+        return [_CutObject(np.array([0, 0, *size]), 1, crop_canvas(picture, canvas))]
     boxes = record.boxes[: record.objects]
     sides_inside = np.minimum(boxes[:, :2] + boxes[:, 2:], size) - np.maximum(boxes[:, :2], 0)
     shares = (sides_inside.clip(0) / boxes[:, 2:]).prod(axis=1)
     return [
-        _CutObject(box, share, box_canvas(grey, box, window) if share >= 0.5 else None)
+        _CutObject(box, share, box_canvas(picture, box, canvas) if share >= 0.5 else None)
         for box, share in zip(boxes, shares, strict=True)
     ]
 
 
-def _shrunk_scene(record: ImageRecord, grey: np.ndarray, max_shrink: float) -> Scene:
-    shrink = max(1, min(math.sqrt(grey.size / _SCENE_PIXELS), max_shrink))
-    width, height = (max(1, round(side / shrink)) for side in grey.shape[::-1])
+def _shrunk_scene(record: ImageRecord, picture: LumaChroma, max_shrink: float) -> Scene:
+    shrink = max(1, min(math.sqrt(picture.grey.size / _SCENE_PIXELS), max_shrink))
+    width, height = (max(1, round(side / shrink)) for side in picture.size)
     boxes = NO_BOXES if record.boxes is None else record.boxes / shrink
-    return Scene(resize(grey, (width, height)), (width, height), boxes, record.objects, (record.name,))
+    shrunk = picture.resized((width, height))
+    return Scene(shrunk, shrunk.size, boxes, record.objects, (record.name,), colour=bool(picture.chroma))
 
 
 def _box_name(record: ImageRecord, box: np.ndarray) -> str:
@@ -85,8 +84,9 @@ def _box_name(record: ImageRecord, box: np.ndarray) -> str:
 class ImageChecker:
     """A few faulty images or boxes are left out and listed. Many are an error."""
 
-    def __init__(self, window: Size, findings: Findings, threads: int, progress: Progress) -> None:
-        self._window = window
+    def __init__(self, canvas: CanvasFormat, findings: Findings, threads: int, progress: Progress) -> None:
+        self._canvas = canvas
+        self._window = canvas.window
         self._findings = findings
         self._threads = threads
         self._progress = progress
@@ -98,20 +98,21 @@ class ImageChecker:
         """A hash of every image that was read, with its boxes and its split."""
         return digest(np.frombuffer(b"".join(self._digests), np.uint8)).hex()
 
-    def _decode_all(
-        self, records: list[ImageRecord], role: str, convert: Callable[[ImageRecord, np.ndarray], Content]
+    def _decode_all[Content](
+        self, records: list[ImageRecord], role: str, convert: Callable[[ImageRecord, LumaChroma], Content]
     ) -> Iterator[_Decoded[Content]]:
         """Each distinct, readable image, with what `convert` makes of its pixels."""
 
         def decode(record: ImageRecord) -> _Decoded[Content] | str:
             """A string says what is wrong with the image."""
             try:
-                if not (grey := to_grey(record.picture)).size:
+                picture = to_luma_chroma(record.picture, with_colour=self._canvas.colour)
+                if not picture.grey.size:
                     raise Error("it has no pixels")
             except Error as error:
                 return str(error) if isinstance(record.picture, Path) else f"{record.name}: {error}"
-            key = digest(grey, NO_BOXES if record.boxes is None else record.boxes)
-            return _Decoded(record, key, duplicate_group_of(record.name, grey), convert(record, grey))
+            key = digest(*picture.planes, NO_BOXES if record.boxes is None else record.boxes)
+            return _Decoded(record, key, duplicate_group_of(record.name, picture.grey), convert(record, picture))
 
         first_names: dict[bytes, str] = {}
         faults = 0
@@ -149,7 +150,7 @@ class ImageChecker:
         loaded = []
         outside = []
         total = 0
-        cut_objects = functools.partial(_cut_objects, window=self._window)
+        cut_objects = functools.partial(_cut_objects, canvas=self._canvas)
         for record, key, duplicate_group, cuts in self._decode_all(records, "positives", cut_objects):
             if record.boxes is None:
                 self._positive_crops.add(key)
@@ -158,7 +159,8 @@ class ImageChecker:
             total += len(cuts)
             outside += [_box_name(record, cut.box) for cut in cuts if cut.canvas is None]
             if canvases := [cut.canvas for cut in cuts if cut.canvas is not None]:
-                loaded.append(LoadedObjects(record, duplicate_group, canvases))
+                areas = [cut.box[2] * cut.box[3] for cut in cuts if cut.canvas is not None]
+                loaded.append(LoadedObjects(record, duplicate_group, canvases, areas))
         if len(outside) > _MAX_FAULTY * total:
             raise Error(
                 f"{outside[0]} is mostly outside the image, as are {len(outside)} of {total};"
@@ -173,10 +175,11 @@ class ImageChecker:
         shrunk_scene = functools.partial(_shrunk_scene, max_shrink=max_shrink)
         for record, key, duplicate_group, scene in self._decode_all(records, "negatives", shrunk_scene):
             is_crop = not len(scene.boxes) and bool(np.less(scene.size, np.multiply(_CROP_WINDOWS, self._window)).all())
+            scene_bytes = sum(plane.size for plane in scene.read().planes)
             if is_crop:
-                crop_bytes += scene.pixels
+                crop_bytes += scene_bytes
             else:
-                photo_bytes += scene.pixels
+                photo_bytes += scene_bytes
             if key in self._positive_crops:
                 self._findings.note("Left out of the negatives, as copies of positives", record.name)
             elif is_crop and crop_bytes > CROP_MEMORY:

@@ -1,6 +1,7 @@
 """The dataset: the user's examples in memory, as a training set and a validation set."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +9,19 @@ import numpy as np
 from vj.dataset.backgrounds import Scene, make_mosaics
 from vj.dataset.findings import Findings
 from vj.dataset.image_checks import ImageChecker, LoadedBackground, LoadedObjects
-from vj.dataset.positives import Positives
+from vj.dataset.positives import CanvasFormat, Positives
 from vj.dataset.sources import ImageRecord
 from vj.dataset.validation_split import validation_groups
 from vj.dataset.window_size import choose_window, object_sizes
 from vj.errors import Error
+from vj.features.colour.luma_chroma import LumaChroma
 from vj.files.images.pixels import Size
 from vj.runtime.progress import Progress
 
 MIN_POSITIVES = 10
 
 _MOSTLY_OBJECTS = 0.3  # a labelled picture of which its objects take a greater share has little background to mine
+_LEAST_CONTRAST = 4  # grey levels between an object's darkest and brightest pixel
 _OBJECT_MOSAIC_SHARE = 0.05  # of the photos' pixels
 _OBJECT_MOSAIC_PIXELS = 10e6  # if there are no photos
 
@@ -43,13 +46,13 @@ class Dataset(NamedTuple):
     validation: Subset
 
     def overview(self) -> str:
-        positives = sum(len(subset.positives.canvases) for subset in self)
+        positives = sum(subset.positives.total for subset in self)
         crops = sum(subset.negative_crops for subset in self)
         photos = self.training.photos + self.validation.photos
         megapixels = sum(scene.pixels for scene in photos) / 1e6
         width, height = self.training.positives.window
         return (
-            f"{positives:,} positives ({len(self.validation.positives.canvases):,} for validation),"
+            f"{positives:,} positives ({self.validation.positives.total:,} for validation),"
             f" {crops:,} negative crops, {len(photos):,} photos of {megapixels:.0f} megapixels; window {width}x{height}"
         )
 
@@ -81,35 +84,48 @@ def _is_mostly_background(scene: Scene) -> bool:
     return bool(scene.boxes[: scene.objects, 2:].prod(axis=1).sum() <= _MOSTLY_OBJECTS * scene.pixels)
 
 
-def _make_subset(objects: list[LoadedObjects], backgrounds: list[LoadedBackground], window: Size, seed: int) -> Subset:
-    canvases = np.array([canvas for image in objects for canvas in image.canvases])
+def _make_subset(
+    objects: list[LoadedObjects], backgrounds: list[LoadedBackground], canvas: CanvasFormat, seed: int
+) -> Subset:
+    canvases = LumaChroma.stack([each for image in objects for each in image.canvases])
     in_scene = np.array([image.record.boxes is not None for image in objects for _ in image.canvases])
-    positives = Positives(canvases, in_scene, window)
+    sizes = np.sqrt(np.array([area for image in objects for area in image.areas]) / math.prod(canvas.window))
+    positives = Positives(canvases, in_scene, sizes, canvas)
     photos = [image.scene for image in backgrounds if not image.is_crop]
     crops = [image for image in backgrounds if image.is_crop]
-    crop_mosaics = make_mosaics([crop.scene.grey() for crop in crops], [crop.record.name for crop in crops])
+    crop_mosaics = make_mosaics([crop.scene.read() for crop in crops], [crop.record.name for crop in crops])
 
     object_crops = positives.objects_only()
+    if np.ptp(object_crops.grey, axis=(1, 2)).max() < _LEAST_CONTRAST:
+        raise Error("the positives have too little contrast")
     pixels = _OBJECT_MOSAIC_SHARE * sum(scene.pixels for scene in photos) if photos else _OBJECT_MOSAIC_PIXELS
-    chosen = np.random.default_rng(seed).permutation(len(object_crops))[: math.ceil(pixels / object_crops[0].size)]
-    return Subset(positives, photos, crop_mosaics, make_mosaics(list(object_crops[chosen]), None), len(crops))
+    chosen = np.random.default_rng(seed).permutation(positives.total)[
+        : math.ceil(pixels / math.prod(canvas.object_size))
+    ]
+    return Subset(positives, photos, crop_mosaics, make_mosaics(list(map(object_crops.pick, chosen)), None), len(crops))
 
 
 def load_dataset(
     positives: list[ImageRecord],
     negatives: list[ImageRecord],
     window: Size | None,
+    canvas_for: Callable[[Size, float], CanvasFormat],
     seed: int,
     findings: Findings,
     threads: int,
     progress: Progress,
 ) -> tuple[Dataset, str]:
-    """The dataset, and a fingerprint of all that went into it."""
+    """The dataset, and a fingerprint of all that went into it.
+
+    `canvas_for` gets the window, and the share of the objects that come with their surroundings.
+    """
     with_objects = [record for record in positives if record.boxes is None or record.objects]
-    _require_enough(sum(1 if record.boxes is None else record.objects for record in with_objects))
+    count = sum(1 if record.boxes is None else record.objects for record in with_objects)
+    _require_enough(count)
     to_mine = _images_to_mine(positives, negatives)
     window = window or choose_window(object_sizes(with_objects))
-    checker = ImageChecker(window, findings, threads, progress)
+    canvas = canvas_for(window, sum(record.objects for record in with_objects) / count)
+    checker = ImageChecker(canvas, findings, threads, progress)
     objects = checker.load_positives(with_objects)
     _require_enough(sum(len(image.canvases) for image in objects))
 
@@ -123,6 +139,6 @@ def load_dataset(
     def subset(is_validation: bool) -> Subset:
         its_objects = [image for image in objects if (image.duplicate_group in groups) == is_validation]
         its_backgrounds = [image for image in backgrounds if (image.duplicate_group in groups) == is_validation]
-        return _make_subset(its_objects, its_backgrounds, window, seed)
+        return _make_subset(its_objects, its_backgrounds, canvas, seed)
 
     return Dataset(subset(is_validation=False), subset(is_validation=True)), checker.fingerprint

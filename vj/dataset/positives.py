@@ -5,46 +5,76 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vj.features.colour.luma_chroma import LumaChroma
 from vj.files.images.pixels import Size, resize
 
 OVERSAMPLING = 2  # canvas pixels per window pixel: a pyramid level, too, is up to twice as coarse as its octave
-CANVAS_WINDOWS = 1.65  # a canvas's side, in windows
 
 
-def _padding(window: Size) -> Size:
-    """The pixels to each side of the object on a canvas, across and down."""
-    x, y = (round(OVERSAMPLING * side * (CANVAS_WINDOWS - 1) / 2) for side in window)
-    return x, y
+class CanvasFormat(NamedTuple):
+    window: Size
+    windows: float = 1.65  # along a canvas's side
+    colour: bool = False
+
+    @property
+    def object_size(self) -> Size:
+        return OVERSAMPLING * self.window[0], OVERSAMPLING * self.window[1]
+
+    @property
+    def padding(self) -> Size:
+        """The pixels to each side of the object, across and down. They are even, as colour has half as many."""
+        x, y = (OVERSAMPLING * round(side * (self.windows - 1) / 2) for side in self.window)
+        return x, y
+
+    @property
+    def size(self) -> Size:
+        (width, height), (x, y) = self.object_size, self.padding
+        return width + 2 * x, height + 2 * y
 
 
-def crop_canvas(crop: np.ndarray, window: Size) -> np.ndarray:
+def crop_canvas(crop: LumaChroma, canvas: CanvasFormat) -> LumaChroma:
     """A crop has no surroundings, so its mirror image stands in for them."""
-    resized = resize(crop, (OVERSAMPLING * window[0], OVERSAMPLING * window[1]))
-    x, y = _padding(window)
-    return cv2.copyMakeBorder(resized, y, y, x, x, cv2.BORDER_REFLECT_101)
+
+    def padded(plane: np.ndarray, _: Size, pitch: int) -> np.ndarray:
+        x, y = (side // pitch for side in canvas.padding)
+        return cv2.copyMakeBorder(plane, y, y, x, x, cv2.BORDER_REFLECT_101)
+
+    return crop.resized(canvas.object_size).resampled(canvas.size, padded)
 
 
-def box_canvas(image: np.ndarray, box: np.ndarray, window: Size) -> np.ndarray:
+def box_canvas(image: LumaChroma, box: np.ndarray, canvas: CanvasFormat) -> LumaChroma:
     """The box keeps its centre and area, and takes the window's shape."""
     x, y, width, height = box
-    padding_x, padding_y = _padding(window)
-    size = OVERSAMPLING * window[0] + 2 * padding_x, OVERSAMPLING * window[1] + 2 * padding_y
-    scale = np.sqrt(width * height / (window[0] * window[1])) / OVERSAMPLING
-    region = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
-    return resize(cv2.getRectSubPix(image, region, (x + width / 2 - 0.5, y + height / 2 - 0.5)), size)
+    scale = np.sqrt(width * height / np.prod(canvas.object_size))
+
+    def cut(plane: np.ndarray, size: Size, pitch: int) -> np.ndarray:
+        region = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+        centre = (x + width / 2) / pitch - 0.5, (y + height / 2) / pitch - 0.5
+        return resize(cv2.getRectSubPix(plane, region, centre), size)
+
+    return image.resampled(canvas.size, cut)
 
 
 class Positives(NamedTuple):
-    canvases: np.ndarray  # uint8 (n, height, width), each with its object at the centre
+    canvases: LumaChroma  # a stack, each with its object at the centre
     in_scene: np.ndarray  # bool (n,): the surroundings are real, because the object came as a box and not as a crop
-    window: Size
+    sizes: np.ndarray  # float64 (n,): each object's size as it was given, in windows
+    format: CanvasFormat
+
+    @property
+    def total(self) -> int:
+        return len(self.in_scene)
+
+    @property
+    def window(self) -> Size:
+        return self.format.window
 
     @property
     def object_box(self) -> np.ndarray:
         """Where the object is on every canvas."""
-        return np.array([*_padding(self.window), OVERSAMPLING * self.window[0], OVERSAMPLING * self.window[1]], float)
+        return np.array([*self.format.padding, *self.format.object_size], float)
 
-    def objects_only(self) -> np.ndarray:
+    def objects_only(self) -> LumaChroma:
         """The canvases without the surroundings."""
-        x, y = _padding(self.window)
-        return self.canvases[:, y:-y, x:-x]
+        (x, y), (width, height) = self.format.padding, self.format.object_size
+        return self.canvases.cropped(x, y, x + width, y + height)

@@ -6,6 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from vj.runtime.jit import kernel
+
+
+@kernel
+def _round_and_clip(boxes: np.ndarray, width: int, height: int, result: np.ndarray) -> None:
+    for box, rounded in zip(boxes, result):  # noqa: B905 - Numba's zip has no `strict`
+        for axis, limit in enumerate((width, height)):
+            rounded[axis] = min(max(np.rint(box[axis]), 0), limit)
+            rounded[axis + 2] = min(max(np.rint(box[axis + 2] + box[axis]), 0), limit) - rounded[axis]
+
 
 @dataclass(frozen=True, eq=False)
 class Detections:
@@ -26,14 +36,11 @@ class Detections:
     @staticmethod
     def within(
         image: np.ndarray, boxes: np.ndarray, scores: np.ndarray, angles: np.ndarray, ids: np.ndarray
-    ) -> "Detections":
+    ) -> Detections:
         """From boxes that are neither rounded nor clipped to the grey `image`."""
-        corners = boxes.copy()
-        corners[:, 2:] += corners[:, :2]
-        height, width = image.shape
-        corners = np.minimum(np.maximum(np.rint(corners), 0), (width, height, width, height)).astype(np.int32)
-        corners[:, 2:] -= corners[:, :2]
-        return Detections(corners, scores, ids.astype(np.int32), angles.astype(np.float32))
+        rounded = np.empty(boxes.shape, np.int32)
+        _round_and_clip(np.ascontiguousarray(boxes, float), image.shape[1], image.shape[0], rounded)
+        return Detections(rounded, scores, ids.astype(np.int32), angles.astype(np.float32))
 
     @property
     def corners(self) -> np.ndarray:
@@ -50,7 +57,7 @@ class Detections:
     def __iter__(self) -> Iterator[tuple[int, int, int, int]]:
         return iter([(x, y, width, height) for x, y, width, height in self.boxes.tolist()])
 
-    def __getitem__(self, index: int | slice | np.ndarray) -> "Detections":
+    def __getitem__(self, index: int | slice | np.ndarray) -> Detections:
         """Some of the detections, as in `faces[faces.scores > 0.9]` or `faces[:1]`."""
         chosen = np.atleast_1d(np.arange(len(self))[index])
         return Detections(self.boxes[chosen], self.scores[chosen], self.ids[chosen], self.angles[chosen])

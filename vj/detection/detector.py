@@ -20,8 +20,9 @@ from vj.detection.pipeline import cached_pipeline
 from vj.detection.rotation import find_at_angles
 from vj.detection.scores import score_boxes
 from vj.errors import Error, number, whole_number
+from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
 from vj.files.images.pixels import Size
-from vj.files.images.reading import COLOR_ORDERS, Picture, to_grey
+from vj.files.images.reading import COLOR_ORDERS, Picture
 from vj.files.paths import PathLike
 from vj.runtime.threads import ordered_map, thread_count
 from vj.scan.pyramid import WHOLE_SCAN, Shard
@@ -112,7 +113,7 @@ class Detector:
     def _options(self) -> dict[str, Any]:
         return self._sizes | {name: getattr(self, name) for name in ("threshold", "threads", "color", "angles")}
 
-    def with_options(self, **changes: Any) -> "Detector":
+    def with_options(self, **changes: Any) -> Detector:
         """A detector with the same model, and the same options but for `changes`."""
         return Detector(self.cascade, **(self._options() | changes))
 
@@ -121,7 +122,11 @@ class Detector:
 
     def detect(self, image: Picture) -> Detections:
         """The objects in a picture: a path, an array (grey, or 3 or 4 channels) or a PIL image."""
-        return self.detect_with_counts(to_grey(image, self.color))[0]
+        return self.detect_with_counts(self.read(image))[0]
+
+    def read(self, image: Picture) -> LumaChroma:
+        """The picture as the model sees it."""
+        return to_luma_chroma(image, self.color, self.cascade.sees_colour)
 
     def detect_many(
         self,
@@ -159,28 +164,31 @@ class Detector:
             return error
 
     def search(
-        self, grey: np.ndarray, heights: tuple[float, float] = (0, math.inf), shard: Shard = WHOLE_SCAN
+        self, picture: LumaChroma, heights: tuple[float, float] = (0, math.inf), shard: Shard = WHOLE_SCAN
     ) -> tuple[MergedBoxes, np.ndarray]:
         """The unscored boxes in a shard of the scan, within the detector's sizes and `heights`; and their angles."""
         window_height = self.cascade.window[1]
         smallest = max(heights[0] / window_height, self._smallest)
         largest = min(heights[1] / window_height, self._largest)
 
-        def find(rotated: np.ndarray) -> MergedBoxes:
+        def find(rotated: LumaChroma) -> MergedBoxes:
             return self._pipeline.find(rotated, smallest, largest, self.threads, shard)
 
-        return find_at_angles(find, grey, self.angles if grey.size else [0], self.cascade.suppression)
+        return find_at_angles(find, picture, self.angles if picture.grey.size else [0], self.cascade.suppression)
 
     def score(self, merged: MergedBoxes, pixels: int) -> np.ndarray:
         return score_boxes(self.cascade.scoring, merged.boxes, merged.strengths, pixels)
 
-    def detect_with_counts(self, grey: np.ndarray) -> tuple[Detections, np.ndarray]:
+    def detect_with_counts(self, picture: LumaChroma) -> tuple[Detections, np.ndarray]:
         """The detections, and the number of windows behind each."""
-        merged, angles = self.search(grey)
+        grey = picture.grey
+        merged, angles = self.search(picture)
         scores = self.score(merged, grey.size)
         best_first = (-scores).argsort(kind="stable")
         kept = best_first[: np.count_nonzero(scores >= self.threshold)]
-        detections = Detections.within(grey, merged.boxes[kept], scores[kept], angles[kept], np.arange(len(kept)))
+        detections = Detections.within(
+            grey, merged.boxes.take(kept, axis=0), scores[kept], angles[kept], np.arange(len(kept))
+        )
         return detections, merged.counts[kept]
 
 

@@ -3,26 +3,25 @@
 import math
 from collections.abc import Callable, Sequence
 
-import cv2
 import numpy as np
 
 from vj.cascade.model import Suppression
 from vj.detection.non_maximum_suppression import MergedBoxes, not_covered
+from vj.features.colour.luma_chroma import LumaChroma
 
 _MIN_OVERLAP = 256  # pixels by which a piece of a long image reaches into each neighbour
 _MAX_OVERLAP = 5000  # a piece is six times as long, and OpenCV warps nothing over 32,767 pixels
 
-Finder = Callable[[np.ndarray], MergedBoxes]  # of the upright objects in a grey image
+Finder = Callable[[LumaChroma], MergedBoxes]  # of the upright objects in a picture
 
 
-def _find_in_rotated(find: Finder, grey: np.ndarray, angle: float, settings: Suppression) -> MergedBoxes:
+def _find_in_rotated(find: Finder, picture: LumaChroma, angle: float, settings: Suppression) -> MergedBoxes:
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     to_original = np.array([[cos, sin], [-sin, cos]])
-    size = np.array(grey.shape[::-1])
+    size = np.array(picture.size)
     rotated_size = np.ceil(np.abs(to_original) @ size - 1e-6).astype(int)
     matrix = np.column_stack([to_original, (size - 1) / 2 - to_original @ (rotated_size - 1) / 2])
-    rotated = cv2.warpAffine(grey, matrix, rotated_size.tolist(), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    boxes, counts, strengths = find(rotated)
+    boxes, counts, strengths = find(picture.warped(matrix, tuple(rotated_size.tolist()), replicate=False))
     centres = (boxes[:, :2] + boxes[:, 2:] / 2 - rotated_size / 2) @ to_original.T + size / 2
     sides = np.sqrt(boxes[:, 2:] ** 2 @ to_original**2)  # the upright box around the ellipse within the tilted box
     inside = ((centres >= 0) & (centres <= size)).all(axis=1)
@@ -30,32 +29,34 @@ def _find_in_rotated(find: Finder, grey: np.ndarray, angle: float, settings: Sup
     return MergedBoxes(upright_boxes, counts, strengths * settings.rotation_penalty).pick(inside)
 
 
-def _find_at_angle(find: Finder, grey: np.ndarray, angle: float, settings: Suppression) -> MergedBoxes:
+def _find_at_angle(find: Finder, picture: LumaChroma, angle: float, settings: Suppression) -> MergedBoxes:
     """A long, thin image is rotated piece by piece. As a whole, it would be a line across a vast, empty square."""
     if not angle:
-        return find(grey)
-    length = max(grey.shape)
-    overlap = min(max(min(grey.shape), _MIN_OVERLAP), _MAX_OVERLAP)
+        return find(picture)
+    width, height = picture.size
+    length = max(width, height)
+    overlap = min(max(min(width, height), _MIN_OVERLAP), _MAX_OVERLAP)
     if length <= 6 * overlap:
-        return _find_in_rotated(find, grey, angle, settings)
-    is_wide = grey.shape[1] > grey.shape[0]
+        return _find_in_rotated(find, picture, angle, settings)
+    is_wide = width > height
     pieces = []
     for start in range(0, length, 4 * overlap):
-        span = slice(max(start - overlap, 0), start + 5 * overlap)
-        piece = _find_in_rotated(find, grey[:, span] if is_wide else grey[span], angle, settings)
-        piece.boxes[:, 0 if is_wide else 1] += span.start
+        first, end = max(start - overlap, 0), start + 5 * overlap
+        part = picture.cropped(first, 0, end, height) if is_wide else picture.cropped(0, first, width, end)
+        piece = _find_in_rotated(find, part, angle, settings)
+        piece.boxes[:, 0 if is_wide else 1] += first
         pieces.append(piece)
     merged = MergedBoxes.join(pieces)
     return merged.pick(not_covered(merged, settings))
 
 
 def find_at_angles(
-    find: Finder, grey: np.ndarray, angles: Sequence[float], settings: Suppression
+    find: Finder, picture: LumaChroma, angles: Sequence[float], settings: Suppression
 ) -> tuple[MergedBoxes, np.ndarray]:
     """The strongest box for each object over all `angles`, in degrees anticlockwise, and the angle of each box."""
     searches = []
     for angle in angles:
-        merged = _find_at_angle(find, grey, angle, settings)
+        merged = _find_at_angle(find, picture, angle, settings)
         searches.append((merged, np.full(len(merged.boxes), angle, np.float32)))
     return combine_searches(searches, settings)
 

@@ -19,7 +19,7 @@ class Curve(NamedTuple):
     objects: float
 
     @staticmethod
-    def of(scores: np.ndarray, hits: np.ndarray, false: np.ndarray, objects: float) -> "Curve":
+    def of(scores: np.ndarray, hits: np.ndarray, false: np.ndarray, objects: float) -> Curve:
         """`scores` fall, and the other two arrays say how much each detection counts for either."""
         last_of_each_score = np.flatnonzero(np.diff(scores, append=-np.inf))
         return Curve(

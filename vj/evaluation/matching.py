@@ -30,7 +30,7 @@ class GroundTruth(NamedTuple):
     rule: int
 
     @staticmethod
-    def of(labelled: list[LabelledImage], rule: int) -> "GroundTruth":
+    def of(labelled: list[LabelledImage], rule: int) -> GroundTruth:
         images = np.repeat(np.arange(len(labelled)), [len(image.boxes) for image in labelled])
         details = np.zeros((len(images), 6))
         if rule != BOXES and len(images):
@@ -49,7 +49,7 @@ class Predictions(NamedTuple):
     scores: np.ndarray  # float64 (n,)
 
     @staticmethod
-    def of(images: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> "Predictions":
+    def of(images: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> Predictions:
         order = np.lexsort((images, -scores))
         return Predictions(images[order].astype(np.int64), boxes[order].astype(np.float64), scores[order])
 

@@ -11,14 +11,14 @@ from vj.dataset.positives import OVERSAMPLING
 from vj.dataset.sources import ImageRecord, Sources, list_images
 from vj.detection.box_overlap import pairwise_iou
 from vj.detection.detector import Detector
-from vj.detection.pipeline import cached_pipeline, classify_stack
+from vj.detection.pipeline import cached_pipeline, classify_stack, make_classifier
 from vj.errors import Error
 from vj.evaluation.curves import Curve
+from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
 from vj.files.images.pixels import Size, resize
-from vj.files.images.reading import to_grey
+from vj.files.images.reading import to_grey, to_pixels
 from vj.rendering.cropping import crop_box
 from vj.runtime.threads import chunks, parallel_map
-from vj.scan.patch_classifier import PatchClassifier
 from vj.scan.poses import boxes_to_poses
 
 _WINDOWS_FROM_A_PHOTO = 100
@@ -39,44 +39,47 @@ def _random_windows(record: ImageRecord, image_size: Size, crop_size: Size, seed
 
 
 def _load_crops(
-    records: list[ImageRecord], size: Size, tallest_negative: float | None, threads: int
-) -> tuple[np.ndarray, float]:
+    detector: Detector, records: list[ImageRecord], size: Size, tallest_negative: float | None
+) -> tuple[list[LumaChroma], float]:
     """The crops at one size, and their median height before that.
 
     For negatives, give `tallest_negative`. A taller image is a photo, and gives random windows.
     """
 
-    def cut(index: int) -> list[tuple[np.ndarray, int]]:
+    colour = detector.cascade.sees_colour
+
+    def cut(index: int) -> list[tuple[LumaChroma, int]]:
         record = records[index]
-        grey = to_grey(record.picture)
+        pixels = to_pixels(record.picture) if colour else to_grey(record.picture)
+        height, width = pixels.shape[:2]
         if tallest_negative is None and record.boxes is not None:
             boxes = record.boxes[: record.objects]
-        elif tallest_negative is None or (record.boxes is None and len(grey) <= tallest_negative):
-            boxes = np.array([[0, 0, *grey.shape[::-1]]])
+        elif tallest_negative is None or (record.boxes is None and height <= tallest_negative):
+            boxes = np.array([[0, 0, width, height]])
         else:
-            boxes = _random_windows(record, grey.shape[::-1], size, seed=index)
-        crops = (crop_box(grey, box) for box in boxes)
-        return [(resize(crop, size), len(crop)) for crop in crops]
+            boxes = _random_windows(record, (width, height), size, seed=index)
+        crops = (crop_box(pixels, box) for box in boxes)
+        return [(to_luma_chroma(resize(crop, size)), len(crop)) for crop in crops]
 
-    pairs = [pair for of_an_image in parallel_map(cut, range(len(records)), threads) for pair in of_an_image]
+    pairs = [pair for of_an_image in parallel_map(cut, range(len(records)), detector.threads) for pair in of_an_image]
     if not pairs:
         raise Error(f"the {'negatives' if tallest_negative else 'positives'} hold no crops")
     crops, heights = zip(*pairs, strict=True)
-    return np.array(crops), float(np.median(heights))
+    return list(crops), float(np.median(heights))
 
 
-def _margins(cascade: Cascade, crops: np.ndarray, threads: int) -> np.ndarray:
-    """By how much each crop passes the last stage; minus infinity if it is rejected."""
-    classifiers = [PatchClassifier(section) for section in cascade.sections]
-    _, height, width = crops.shape
-    pose = boxes_to_poses(np.array([[0.0, 0, width, height]]), cascade.sections[0].window)
-    sums = np.full(len(crops), -np.inf)
+def _margins(cascade: Cascade, crops: LumaChroma, threads: int) -> np.ndarray:
+    """By how much each crop of the stack passes the last stage; minus infinity if it is rejected."""
+    classifiers = [make_classifier(section) for section in cascade.sections]
+    pose = boxes_to_poses(np.array([[0.0, 0, *crops.size]]), cascade.sections[0].scanned_box)
+    sums = np.full(len(crops.grey), -np.inf)
 
     def classify(span: slice) -> None:
-        survivors, _ = classify_stack(classifiers, crops[span], pose.repeat(span.stop - span.start, axis=1))
+        count = span.stop - span.start
+        survivors, _ = classify_stack(classifiers, crops.pick(span), np.arange(count), pose.repeat(count, axis=1))
         sums[span][survivors.indices] = survivors.sums
 
-    parallel_map(classify, chunks(len(crops), _CROPS_AT_ONCE), threads)
+    parallel_map(classify, chunks(len(sums), _CROPS_AT_ONCE), threads)
     return sums - cascade.sections[-1].stage_thresholds[-1]
 
 
@@ -92,17 +95,17 @@ def evaluate_crops(
         list_images(sources, role, Findings(), class_name, cascade.window, test_split=True)
         for sources, role in [(positives, "positives"), (negatives, "negatives")]
     )
-    objects, usual_height = _load_crops(positive_records, size, None, threads)
-    others, _ = _load_crops(negative_records, size, max(2 * usual_height, 3 * cascade.window[1]), threads)
-    crops = np.concatenate([objects, others])
-    is_object = np.arange(len(crops)) < len(objects)
+    objects, usual_height = _load_crops(detector, positive_records, size, None)
+    others, _ = _load_crops(detector, negative_records, size, max(2 * usual_height, 3 * cascade.window[1]))
+    crops = LumaChroma.stack(objects + others)
+    is_object = np.repeat([True, False], [len(objects), len(others)])
 
     # A crop scores the number of stages that it passes, and less than one more for its margin in the last.
-    scores = np.zeros(len(crops))
-    alive = np.arange(len(crops))
+    scores = np.zeros(len(is_object))
+    alive = np.arange(len(is_object))
     stages = []
     for number, shortened in enumerate(cascade.by_stage(), 1):
-        margins = _margins(shortened, crops[alive], threads)
+        margins = _margins(shortened, crops.pick(alive), threads)
         passed = np.isfinite(margins)
         alive, margins = alive[passed], margins[passed]
         scores[alive] = number
@@ -114,7 +117,8 @@ def evaluate_crops(
     curve = Curve.of(scores[order], is_object[order], ~is_object[order], len(objects))
 
     photos = everyday_photos()
-    photo_count = sum(photo.size for photo in photos) / np.prod(PHOTO_SIZE)  # as photos of the standard size
+    photo_count = sum(photo.grey.size for photo in photos) / np.prod(PHOTO_SIZE)  # as photos of the standard size
+    false_boxes = sum(len(detector.detect_with_counts(photo)[0]) for photo in photos)
     return {
         "name": name,
         "positives": len(objects),
@@ -122,7 +126,7 @@ def evaluate_crops(
         "hit_rate": hit_rate,
         "false_alarm_rate": false_alarm_rate,
         "windows_per_photo": cached_pipeline(cascade).pyramid(PHOTO_SIZE).windows,
-        "false_boxes_per_photo": float(sum(len(detector.detect(photo)) for photo in photos) / photo_count),
+        "false_boxes_per_photo": float(false_boxes / photo_count),
         "stages": stages,
         "roc": {"false_alarm_rates": (curve.false_positives / len(others)).tolist(), "hit_rates": curve.rates.tolist()},
     }

@@ -12,7 +12,7 @@ from vj.detection.detections import Detections
 from vj.detection.detector import Detector
 from vj.errors import Error
 from vj.evaluation.matching import Predictions
-from vj.files.images.reading import to_grey
+from vj.files.images.reading import to_pixels
 from vj.labels.annotations import errors_at
 from vj.labels.formats.csv_boxes import read_table
 from vj.labels.image_finder import ImageFinder
@@ -30,14 +30,14 @@ def _run_detectors(detectors: list[Detector], paths: list[Path], progress: bool)
     """Each image is decoded once. Threads take whole images."""
     if not detectors:
         return []
-    workers = [detector.with_options(threshold=0, threads=1) for detector in detectors]
+    workers = [detector.with_options(threshold=0, threads=1, color="bgr") for detector in detectors]
 
     def detect_with_each(path: Path) -> list[tuple[Detections, float]]:
-        grey = to_grey(path)
+        pixels = to_pixels(path, colour=any(worker.cascade.sees_colour for worker in workers))
         results = []
         for worker in workers:
             started = time.perf_counter()
-            detections = worker.detect(grey)
+            detections = worker.detect(pixels)
             results.append((detections, time.perf_counter() - started))
         return results
 

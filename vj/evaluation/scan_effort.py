@@ -9,6 +9,7 @@ import numpy as np
 from vj.cascade.cascade import Cascade
 from vj.cascade.sections import Role, Section
 from vj.detection.pipeline import Pipeline
+from vj.features.colour.luma_chroma import to_luma_chroma
 from vj.files.images.pixels import rescale
 
 _MAX_PIXELS = 1e6  # a larger image is shrunk, because every window of it is listed
@@ -23,8 +24,7 @@ class Effort(NamedTuple):
 
 def _features_per_stage(section: Section) -> np.ndarray:
     """For one window, if the trees are balanced."""
-    depths = np.ceil(np.log2(section.trees.sizes + 1))
-    return np.add.reduceat(depths, section.stage_sizes.cumsum() - section.stage_sizes)
+    return np.add.reduceat(section.tests_per_classifier, section.stage_sizes.cumsum() - section.stage_sizes)
 
 
 def _spread_over_middles(differences: np.ndarray, boxes: np.ndarray, cost: float) -> None:
@@ -38,15 +38,16 @@ def _spread_over_middles(differences: np.ndarray, boxes: np.ndarray, cost: float
 
 
 def measure_effort(cascade: Cascade, image: np.ndarray) -> Effort:
-    """Run the cascade on a grey image, up to each stage in turn."""
-    grey = rescale(image, 1 / max(1, math.sqrt(image.size / _MAX_PIXELS)))
-    height, width = grey.shape
+    """Run the cascade on a grey or BGR image, up to each stage in turn."""
+    shrink = max(1, math.sqrt(math.prod(image.shape[:2]) / _MAX_PIXELS))
+    picture = to_luma_chroma(rescale(image, 1 / shrink), with_colour=cascade.sees_colour)
+    width, height = picture.size
     window_count = max(Pipeline(cascade).pyramid((width, height)).windows, 1)
 
     def windows_after(index: int, stages: int) -> np.ndarray:
         """Those that pass the first stages of a section. After none, they are all that enter it."""
         last = replace(cascade.sections[index].first_stages(stages), role=Role.CLASSIFIER)
-        return Pipeline(replace(cascade, sections=(*cascade.sections[:index], last))).passing_windows(grey)[0]
+        return Pipeline(replace(cascade, sections=(*cascade.sections[:index], last))).passing_windows(picture)[0]
 
     differences = np.zeros((height + 1, width + 1))
     survivors = []
@@ -59,4 +60,5 @@ def measure_effort(cascade: Cascade, image: np.ndarray) -> Effort:
             if section.role == Role.CLASSIFIER:
                 boxes = windows_after(index, stage + 1)
                 survivors.append(len(boxes) / window_count)
-    return Effort(survivors, total_features / window_count, grey, differences.cumsum(axis=0).cumsum(axis=1)[:-1, :-1])
+    features_per_pixel = differences.cumsum(axis=0).cumsum(axis=1)[:-1, :-1]
+    return Effort(survivors, total_features / window_count, picture.grey, features_per_pixel)

@@ -6,4 +6,5 @@ from enum import StrEnum
 class FeatureType(StrEnum):
     HAAR = "haar"  # weighted rectangles of grey pixels, divided by the window's contrast
     LBP = "lbp"  # local binary patterns, which need no normalisation
-    CHANNELS = "channels"  # weighted rectangles of gradient channels, which are normalised when they are made
+    CELLS = "cells"  # differences between box means of colour and gradient channels, which only ferns test
+    CHANNELS = "channels"  # weighted rectangles of gradient channels, in models that were trained in format 1

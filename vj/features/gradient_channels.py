@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vj.features.cells.channels import CELL
 from vj.features.integral_images import TableLayout
 from vj.runtime.jit import inline, subkernel
 from vj.runtime.vector_operations import (
@@ -24,7 +25,7 @@ from vj.runtime.vector_operations import (
 )
 
 CHANNELS = 10  # brightness, gradient magnitude, and eight directions from "brighter to the right", clockwise
-CELL = 2
+
 LONGEST_CHANNEL_SIDE = 64  # of a window, in cells; it bounds the memory that the ten integral images take
 
 _CELL_PIXELS = CELL * CELL

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.features.gradient_channels import CELL, ChannelScales, channel_layout, integrate_channels
+from vj.features.cells.channels import CELL
+from vj.features.gradient_channels import ChannelScales, channel_layout, integrate_channels
 from vj.features.integral_images import TableLayout, integrate_tilted, rectangle_sum
 from vj.features.variance_normalisation import variance_normalisation
+from vj.features.warping import PatchPart
 from vj.files.images.pixels import Size
 from vj.runtime.jit import subkernel
 from vj.runtime.vector_operations import LANES, Vector, full, load, mask_to_bits, round_up, store, transpose, where
@@ -32,6 +34,10 @@ class PatchFormat(NamedTuple):
     contrast_floor: float
     channels: bool  # whether the block holds gradient channels in place of grey pixels
     channel_scales: ChannelScales
+
+    @property
+    def parts(self) -> tuple[PatchPart, ...]:
+        return (PatchPart(0, self.width, self.height, self.pitch),)
 
 
 def _patch_size(pitch: int, height: int) -> int:
@@ -116,7 +122,7 @@ def integrate_block(
     `words` is scratch memory of `patch.size * LANES` bytes.
     """
     for start in range(0, patch.pitch * patch.height, 4 * LANES):
-        transpose(patches, starts, first, start, words, start // 4 * LANES)
+        transpose(patches, starts, first, start, words, start // 4 * LANES, LANES)
     if patch.channels:
         across, down = patch.width // CELL - 1, patch.height // CELL - 1
         integrate_channels(words, across, down, patch.pitch // 4, patch.channel_scales, table, origin)

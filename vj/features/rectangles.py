@@ -34,10 +34,10 @@ class Features(NamedTuple):
     planes: np.ndarray
 
     @staticmethod
-    def join(parts: "Sequence[Features]") -> "Features":
+    def join(parts: Sequence[Features]) -> Features:
         return Features(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def pick(self, index: np.ndarray | slice) -> "Features":
+    def pick(self, index: np.ndarray | slice) -> Features:
         return Features(self.rects[index], self.planes[index])
 
     def corners(self, feature_type: FeatureType) -> tuple[np.ndarray, np.ndarray]:

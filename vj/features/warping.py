@@ -1,12 +1,11 @@
 """Patches cut from images at any place, size and tilt, with bilinear interpolation."""
 
-import functools
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from vj.features.patches import PatchFormat
-from vj.runtime.jit import inline, kernel
+from vj.features.colour.octaves import Octaves
+from vj.runtime.jit import inline, kernel, subkernel, with_fixed_types
 from vj.runtime.vector_operations import (
     LANES,
     Vector,
@@ -21,14 +20,36 @@ from vj.runtime.vector_operations import (
     where,
 )
 
-# An image within a flat array, and the affine map from a patch to it. The pixel that lies (u, v) from the patch's
-# centre comes from centre + u * right + v * down, where x is the real part, and pixel centres are whole numbers.
-WARP = np.dtype(
-    [("source", "i8"), ("width", "i4"), ("height", "i4"), ("centre", "c8"), ("right", "c8"), ("down", "c8")]
-)
-SOURCE_SLACK = 2 * LANES + 4  # bytes that must follow the last image, because pixels are read a vector at a time
-
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 _FARTHEST_APART = 2  # source pixels between a patch's, for those of a vector to be within reach of `pick_pairs`
+
+
+class PatchPart(NamedTuple):
+    """The grey pixels of a patch, or one of its planes of colour. Up to a vector of bytes after it is overwritten."""
+
+    start: int  # in the patch's bytes
+    width: int
+    height: int
+    pitch: int
+
+
+class _Mapping(NamedTuple):
+    """The pixel that lies (u, v) from the patch's centre comes from centre + u * right + v * down on an octave.
+
+    x is the real part, and pixel centres are whole numbers.
+    """
+
+    width: int
+    height: int
+    centre: np.complex64
+    right: np.complex64
+    down: np.complex64
+
+
+@inline
+def _from_centre(first: int, count: int) -> Vector:
+    """How far the pixels from `first` on are from the middle of `count`."""
+    return load(_LANE_NUMBERS, 0) + (first - (count - 1) / 2)
 
 
 @inline
@@ -55,75 +76,120 @@ def interpolate(pairs: Vector, shares: Vector) -> Vector:
 
 @inline
 def _warp_upright(
-    image: np.ndarray, mapping: Any, patch: PatchFormat, grid: np.ndarray, scratch: np.ndarray, pixels: np.ndarray
+    image: np.ndarray, mapping: _Mapping, part: PatchPart, scratch: np.ndarray, pixels: np.ndarray
 ) -> None:
     """Each row of the patch comes from two rows of the image, so shuffles can take the place of gathers."""
     row_starts, row_shares = scratch[0], scratch[1]
     picks = scratch[2].view(np.uint16)
     width = mapping.width
-    for row in range(0, patch.height, LANES):
-        y, y_share = _pixel_and_share(load(grid[1], row) * mapping.down.imag + mapping.centre.imag, mapping.height)
+    for row in range(0, part.height, LANES):
+        ys = _from_centre(row, part.height) * mapping.down.imag + mapping.centre.imag
+        y, y_share = _pixel_and_share(ys, mapping.height)
         store(row_starts, row, y * width)
         store(row_shares, row, y_share)
-    for column in range((patch.width - 1) // LANES * LANES, -1, -LANES):
-        x, x_share = _pixel_and_share(load(grid[0], column) * mapping.right.real + mapping.centre.real, width)
+    for column in range((part.width - 1) // LANES * LANES, -1, -LANES):
+        xs = _from_centre(column, part.width) * mapping.right.real + mapping.centre.real
+        x, x_share = _pixel_and_share(xs, width)
         first = first_lane(x)
         store(picks, 0, (x - first) * 0x0101 + 0x0100)  # two bytes a lane: a pixel's index, and the next one's
-        for row in range(patch.height):
+        for row in range(part.height):
             start = row_starts[row] + first
             share = row_shares[row]
             upper = pick_pairs(image, start, picks, 0)
             lower = pick_pairs(image, start + width * (share > 0), picks, 0)  # never read below the last row
-            store(pixels, row * patch.pitch + column, interpolate(upper * (256 - share) + lower * share, x_share))
+            mixed = interpolate(upper * (256 - share) + lower * share, x_share)
+            store(pixels, part.start + row * part.pitch + column, mixed)
 
 
 @inline
-def _warp_any(
-    image: np.ndarray, mapping: Any, patch: PatchFormat, grid: np.ndarray, scratch: np.ndarray, pixels: np.ndarray
-) -> None:
+def _warp_any(image: np.ndarray, mapping: _Mapping, part: PatchPart, scratch: np.ndarray, pixels: np.ndarray) -> None:
     """All rows' indices are stored first and gathered afterwards, so that no load waits for the store before it."""
-    centre, right, down = mapping.centre, mapping.right, mapping.down
-    width, height = mapping.width, mapping.height
-    for column in range((patch.width - 1) // LANES * LANES, -1, -LANES):
-        u = load(grid[0], column)
+    width, height, centre, right, down = mapping
+    for column in range((part.width - 1) // LANES * LANES, -1, -LANES):
+        u = _from_centre(column, part.width)
         xs, ys = u * right.real + centre.real, u * right.imag + centre.imag
-        for row in range(patch.height):
-            x, x_share = _pixel_and_share(xs + grid[1, row] * down.real, width)
-            y, y_share = _pixel_and_share(ys + grid[1, row] * down.imag, height)
+        for row in range(part.height):
+            v = np.float32(row - (part.height - 1) / 2)
+            x, x_share = _pixel_and_share(xs + v * down.real, width)
+            y, y_share = _pixel_and_share(ys + v * down.imag, height)
             upper = y * width + x
-            for part, vector in enumerate((upper, upper + where(y_share > 0, width, 0), x_share, y_share)):
-                store(scratch, (4 * row + part) * LANES, vector)
-        for row in range(patch.height):
+            for index, vector in enumerate((upper, upper + where(y_share > 0, width, 0), x_share, y_share)):
+                store(scratch, (4 * row + index) * LANES, vector)
+        for row in range(part.height):
             upper = _gather_pairs(image, scratch, 4 * row * LANES)
             lower = _gather_pairs(image, scratch, (4 * row + 1) * LANES)
             x_share, y_share = load(scratch, (4 * row + 2) * LANES), load(scratch, (4 * row + 3) * LANES)
-            store(pixels, row * patch.pitch + column, interpolate((upper << 8) + (lower - upper) * y_share, x_share))
+            mixed = interpolate((upper << 8) + (lower - upper) * y_share, x_share)
+            store(pixels, part.start + row * part.pitch + column, mixed)
+
+
+def make_warp_scratch(rows: int) -> np.ndarray:
+    return np.empty((4 * LANES, round_up(rows)), np.int32)
+
+
+@subkernel
+def warp(
+    octaves: Octaves,
+    picture: int,
+    plane: int,
+    pose: tuple[complex, complex, complex],
+    part: PatchPart,
+    scratch: np.ndarray,
+    pixels: np.ndarray,
+) -> None:
+    """Fill a part of a patch from the grey pixels (`plane` 0) or a plane of colour of one of the octaves' pictures.
+
+    `pose` is the patch's centre, and the steps that cross one of its grey pixels to the right and down. It is read
+    from the smallest octave that is as fine as the patch. Colour has half the resolution in both picture and patch.
+    """
+    centre, right, down = pose
+    table = octaves.table[plane]
+    pixel_area = down.real**2 + down.imag**2 + 1e-9  # of one pixel of the patch, on the picture
+    index = 0
+    while pixel_area >= 4 << (2 * index) and index + 1 < len(table) and table[index + 1].start > table[index].start:
+        index += 1
+    octave = table[index]
+    shrink = 1 / (1 << index)
+    centre = centre * (shrink / 2 if plane else shrink) - (0.5 + 0.5j)
+    mapping = _Mapping(
+        octave.width, octave.height, np.complex64(centre), np.complex64(right * shrink), np.complex64(down * shrink)
+    )
+    image = octaves.pixels[octave.start + picture * octave.width * octave.height :]
+    # Columns are written from right to left, because the last vector of a row spills into the start of the next.
+    if mapping.right.imag == 0 and mapping.down.real == 0 and 0 < mapping.right.real < _FARTHEST_APART:
+        _warp_upright(image, mapping, part, scratch, pixels)
+    else:
+        _warp_any(image, mapping, part, scratch, pixels)
 
 
 @kernel
-def _warp(
-    source: np.ndarray, warps: np.ndarray, patch: PatchFormat, grid: np.ndarray, scratch: np.ndarray, out: np.ndarray
+def _warp_patches(
+    octaves: Octaves,
+    pictures: np.ndarray,
+    poses: np.ndarray,
+    scales: tuple[float, float],
+    parts: np.ndarray,
+    scratch: np.ndarray,
+    patches: np.ndarray,
 ) -> None:
-    """Columns are written from right to left, because the last vector of a row spills into the start of the next."""
-    for index in range(len(warps)):
-        mapping = warps[index]
-        image = source[mapping.source :]
-        if mapping.right.imag == 0 and mapping.down.real == 0 and 0 < mapping.right.real < _FARTHEST_APART:
-            _warp_upright(image, mapping, patch, grid, scratch, out[index])
-        else:
-            _warp_any(image, mapping, patch, grid, scratch, out[index])
+    for index in range(len(patches)):
+        pose = poses[0, index], poses[1, index] * scales[0], poses[2, index] * scales[1]
+        for plane, part in enumerate(parts):
+            place = PatchPart(part[0], part[1], part[2], part[3])
+            warp(octaves, pictures[index], plane, pose, place, scratch, patches[index])
 
 
-@functools.cache
-def _grid(width: int, height: int) -> np.ndarray:
-    """float32 (2, whole vectors): u of each column of a patch, and v of each row."""
-    centre = np.array([[width - 1], [height - 1]], np.float32) / 2
-    return np.arange(round_up(max(width, height)), dtype=np.float32) - centre
+_warp_patches_at_once = with_fixed_types(_warp_patches)
 
 
-def warp(source: np.ndarray, warps: np.ndarray, patch: PatchFormat) -> np.ndarray:
-    """A patch for each `WARP` of the flat, read-only uint8 `source`, laid out as by `pack`."""
-    patches = np.empty((len(warps), patch.size), np.uint8)
-    grid = _grid(patch.width, patch.height)
-    _warp(source, warps, patch, grid, np.empty((4 * LANES, grid.shape[1]), np.int32), patches)
+def warp_patches(
+    octaves: Octaves, pictures: np.ndarray, poses: np.ndarray, scales: tuple[float, float], parts: np.ndarray, size: int
+) -> np.ndarray:
+    """uint8 (n, size): a patch at each pose, whose steps are multiplied by `scales`, from each of `pictures`.
+
+    `pictures` is int64 (n,), and `parts` is int64 with a `PatchPart` in each row.
+    """
+    patches = np.empty((len(pictures), size), np.uint8)
+    scratch = make_warp_scratch(parts.item(0, 2))
+    _warp_patches_at_once(octaves, pictures, np.ascontiguousarray(poses), scales, parts, scratch, patches)
     return patches

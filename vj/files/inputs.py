@@ -8,6 +8,7 @@ from typing import NamedTuple
 from vj.errors import Error
 from vj.files.images.decoding import Header, read_header
 from vj.files.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES, PathLike, identity, paths_in, refuse_address, suffix_of
+lazy from vj.files.video.containers import is_video_file
 
 # Label files lie beside pictures in their thousands, and are not worth opening.
 _TEXT_SUFFIXES = frozenset({".csv", ".json", ".md", ".txt", ".xml", ".yaml", ".yml"})
@@ -49,8 +50,6 @@ def _examined(name: str, relative: str) -> Input:
         return Input(name, relative, header=header)
     if suffix_of(name) in VIDEO_SUFFIXES:
         return Input(name, relative, is_video=True)
-    from vj.files.video.containers import is_video_file  # PyAV takes a while to import, and most runs need none
-
     return Input(name, relative, is_video=os.path.isfile(name) and is_video_file(name))
 
 

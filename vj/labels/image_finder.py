@@ -71,4 +71,4 @@ class ImageFinder:
 
 def _common_start(a: Iterable[str], b: Iterable[str]) -> int:
     """The length of their common start."""
-    return len(list(itertools.takewhile(bool, map(operator.eq, a, b))))
+    return len(list(itertools.takewhile(bool, map(operator.eq, a, b, strict=False))))

@@ -12,13 +12,15 @@ from vj.detection.detector import Detector, ModelSource, resolve_model
 from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import cached_pipeline
 from vj.errors import Error, number, whole_number
+from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
+from vj.features.colour.octaves import make_octaves
 from vj.features.feature_types import FeatureType
 from vj.files.images.pixels import Size
-from vj.files.images.reading import Picture, to_grey
+from vj.files.images.reading import Picture
 from vj.opencv.group_rectangles import ArrayOrEmpty, array_or_empty, group_as_opencv
 from vj.runtime.threads import MAX_THREADS
 from vj.scan.opencv_pyramid import plan_opencv_pyramid, round_as_opencv
-from vj.scan.pyramid import Pyramid, make_octaves
+from vj.scan.pyramid import Pyramid
 
 # OpenCV 4 accepts these and ignores them, and so does vj.
 CASCADE_DO_CANNY_PRUNING = 1
@@ -124,7 +126,7 @@ class CascadeClassifier:
         max_size: OptionalSize,
     ) -> MergedBoxes:
         cascade = self._loaded()
-        grey = to_grey(image.get() if isinstance(image, cv2.UMat) else image)
+        picture = to_luma_chroma(image.get() if isinstance(image, cv2.UMat) else image, with_colour=cascade.sees_colour)
         factor = 1.1 if factor is None else number("scaleFactor", factor, 1, math.inf)
         if factor == 1:
             raise Error("scaleFactor must be over 1")
@@ -136,22 +138,22 @@ class CascadeClassifier:
         smallest, largest = _size("minSize", min_size), _size("maxSize", max_size)
         threads = min(max(cv2.getNumThreads(), 1), MAX_THREADS)
         if why_not_for_opencv(cascade):
-            merged = _detect_by_score(cascade, grey, min_neighbours, smallest, largest, threads)
+            merged = _detect_by_score(cascade, picture, min_neighbours, smallest, largest, threads)
         else:
-            pyramid = plan_opencv_pyramid((grey.shape[1], grey.shape[0]), cascade.window, factor, smallest, largest)
-            merged = group_as_opencv(*_passing_windows(cascade, grey, pyramid, threads), min_neighbours)
+            pyramid = plan_opencv_pyramid(picture.size, cascade.window, factor, smallest, largest)
+            merged = group_as_opencv(*_passing_windows(cascade, picture, pyramid, threads), min_neighbours)
         if len(merged.boxes):  # OpenCV clips them only after grouping
             sizes = merged.boxes[:, 2:]
-            np.minimum(sizes, grey.shape[::-1] - merged.boxes[:, :2], out=sizes, casting="unsafe")
+            np.minimum(sizes, picture.size - merged.boxes[:, :2], out=sizes, casting="unsafe")
         return merged
 
 
 def _passing_windows(
-    cascade: Cascade, grey: np.ndarray, pyramid: Pyramid, threads: int
+    cascade: Cascade, picture: LumaChroma, pyramid: Pyramid, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The windows that pass, as int32 (n, 4) and not yet clipped, and their sums in the last stage."""
     scanner = cached_pipeline(cascade).scanner
-    if pyramid.windows and len(candidates := scanner.scan(make_octaves(grey, 1), pyramid, threads)):
+    if pyramid.windows and len(candidates := scanner.scan(make_octaves(picture, 1), pyramid, threads)):
         return round_as_opencv(pyramid.boxes(candidates, cascade.window)), scanner.sums(candidates)
     return np.empty((0, 4), np.int32), np.empty(0)
 
@@ -165,12 +167,12 @@ def _threshold_for(neighbours: int, default: float) -> float:
 
 
 def _detect_by_score(
-    cascade: Cascade, grey: np.ndarray, neighbours: int, smallest: Size, largest: Size, threads: int
+    cascade: Cascade, picture: LumaChroma, neighbours: int, smallest: Size, largest: Size, threads: int
 ) -> MergedBoxes:
     """A model that OpenCV could not run keeps its own search, and `minNeighbors` moves its threshold."""
     width, height = cascade.window
     min_height = height * max(1, smallest[0] / width, smallest[1] / height)
     max_height = max(min_height, min(largest[0] * height / width, largest[1])) if all(largest) else None
     threshold = _threshold_for(neighbours, cascade.scoring.threshold)
-    detections, counts = Detector(cascade, threshold, min_height, max_height, threads).detect_with_counts(grey)
+    detections, counts = Detector(cascade, threshold, min_height, max_height, threads).detect_with_counts(picture)
     return MergedBoxes(detections.boxes, counts, detections.scores)

@@ -73,7 +73,7 @@ def cover(pixels: np.ndarray, boxes: np.ndarray, style: str, alpha: bool) -> Non
 def _checked(boxes: Detections | ArrayLike | Iterable[ArrayLike]) -> np.ndarray:
     try:
         table = np.array(list(boxes), np.float64)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         table = np.array(np.nan)
     if table.shape[:1] == (0,):
         return np.zeros((0, 4))

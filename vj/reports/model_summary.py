@@ -9,11 +9,18 @@ from vj.evaluation.scan_effort import Effort
 from vj.features.feature_types import FeatureType
 from vj.reports.pages import Table
 
+_NAMES = {
+    FeatureType.HAAR: "Haar",
+    FeatureType.LBP: "LBP",
+    FeatureType.CHANNELS: "channels",
+    FeatureType.CELLS: "ferns",
+}
+
 
 def section_name(section: Section) -> str:
     if section.role == Role.BOX_REGRESSOR:
         return "box regression"
-    return {FeatureType.HAAR: "Haar", FeatureType.LBP: "LBP", FeatureType.CHANNELS: "channels"}[section.feature_type]
+    return _NAMES[section.feature_type]
 
 
 def _listed(title: str, facts: dict[str, object]) -> str:
@@ -39,8 +46,8 @@ def model_summary(name: str, cascade: Cascade) -> Iterator[str | Table]:
     facts = {
         "window": "{}x{}".format(*cascade.window),
         "stages": cascade.stage_count,
-        "weak classifiers": sum(len(section.trees.sizes) for section in sections),
-        "features": sum(len(section.trees.features) for section in sections),
+        "weak classifiers": cascade.weak_classifier_count,
+        "features": sum(section.feature_count for section in sections),
         "sections": ", ".join("{} {}x{}".format(section_name(section), *section.window) for section in sections),
         "scale factor": cascade.search.scale_factor,
         "default threshold": cascade.scoring.threshold,

@@ -41,7 +41,7 @@ class Table(NamedTuple):
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = [printable(self.title)]
         for name, *values in cells:
-            lines.append("  ".join([name.ljust(widths[0]), *map(str.rjust, values, widths[1:])]).rstrip())
+            lines.append("  ".join([name.ljust(widths[0]), *map(str.rjust, values, widths[1:], strict=False)]).rstrip())
         return "\n".join(lines)
 
     def html(self) -> str:

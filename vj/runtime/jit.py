@@ -5,15 +5,14 @@ Numba checks a signed index for being negative. In hot loops, indices are theref
 
 import contextlib
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import overload
 
 from vj.runtime.kernel_cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so they need no reference counts, which would cost atomic operations in their loops.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -23,7 +22,7 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False
 non_literal = cast(Callable[[Any], int], np.int64)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk where Numba would cache it."""
     compiled = numba.njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable, not even the user's cache
@@ -31,7 +30,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def with_fixed_types(compiled: Function) -> Function:
+def with_fixed_types[Function: Callable[..., Any]](compiled: Function) -> Function:
     """Wrap a kernel that is always called with the same types, and look those up on the first call only.
 
     For nested tuples of arrays, the lookup takes 50 µs.
@@ -47,14 +46,32 @@ def with_fixed_types(compiled: Function) -> Function:
     return cast(Function, call)
 
 
-def subkernel(function: Function) -> Function:
+def subkernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only other compiled functions call."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `subkernel`, but copied into each caller, where constant arguments prune its branches."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def by_first_type(subkernels: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """A function for compiled code that stands for one of `subkernels`: that for its first argument's `NamedTuple`."""
+
+    def stand_in(*arguments: object) -> object:
+        raise NotImplementedError("only compiled code can call this")
+
+    @overload(stand_in, jit_options=_OPTIONS)
+    def _choose(*arguments: Any) -> Any:
+        chosen = subkernels[arguments[0].instance_class]
+
+        def call(*arguments: Any) -> Any:
+            return chosen(*arguments)
+
+        return call
+
+    return stand_in
 
 
 class _FirstCompile(event.Listener):

@@ -44,7 +44,7 @@ class KernelCache(caching.FunctionCache):
         """Numba's version of this method first loads all that compiling would need, which takes half of a short run."""
         try:
             content = pickle.loads(self._path(signature, context).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             return None
         rtsys.initialize(context)
         return self._impl.rebuild(context, content)

@@ -11,7 +11,7 @@ from vj.errors import printable
 
 def progress_bar(
     work: str, total: int | None, unit: str, shown: bool = True, items: Iterable[Any] | None = None
-) -> "tqdm[Any]":
+) -> tqdm[Any]:
     """A bar on standard error, if that is a terminal and the work takes a while. It clears itself when closed."""
     only_on_terminals = None
     disable = only_on_terminals if shown else True

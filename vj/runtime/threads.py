@@ -8,14 +8,12 @@ import contextlib
 import functools
 import itertools
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import cast
 
 from vj.errors import whole_number
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MAX_THREADS = 256
 
@@ -37,7 +35,19 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="vj")
 
 
-def run_together(work: Callable[[], Result], threads: int) -> list[Result]:
+def per_thread[Result](make: Callable[[], Result]) -> Callable[[], Result]:
+    """A function that gives each thread its own result of `make`, and always the same one."""
+    local = threading.local()
+
+    def own() -> Result:
+        if not hasattr(local, "result"):
+            local.result = make()
+        return cast(Result, local.result)
+
+    return own
+
+
+def run_together[Result](work: Callable[[], Result], threads: int) -> list[Result]:
     """Call `work` on up to `threads` threads at once, this one included.
 
     The calls must draw their tasks from a shared source, so that any one of them could do all:
@@ -54,7 +64,7 @@ def run_together(work: Callable[[], Result], threads: int) -> list[Result]:
     return [result, *(helper.result() for helper in started)]
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+def parallel_map[Item, Result](function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
     """`[function(item) for item in items]`, on several threads. An exception stops them all."""
     results: dict[int, Result] = {}
     tasks = iter(range(len(items)))
@@ -71,11 +81,11 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], thre
     return [results[index] for index in range(len(items))]
 
 
-def _mapped(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+def _mapped[Item, Result](function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
     return [function(item) for item in items]
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], workers: int, executor: Executor | None = None
 ) -> Iterator[Result]:
     """`map(function, items)` on several threads or on an executor, never more than a few tasks ahead of the caller."""
@@ -111,13 +121,13 @@ def ordered_map(
             pool.shutdown(wait=False)
 
 
-def run_interruptibly(work: Callable[[], Result]) -> Result:
+def run_interruptibly[Result](work: Callable[[], Result]) -> Result:
     """Call `work` on another thread, so that this one hears Ctrl-C even while that is in compiled code."""
     return _pool(os.getpid()).submit(work).result()
 
 
 @contextlib.contextmanager
-def read_ahead(items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
+def read_ahead[Item](items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
     """The same items, made up to `count` ahead on another thread. Once the block is left, that thread has ended."""
     pool = ThreadPoolExecutor(1, thread_name_prefix="vj-ahead")
 

@@ -1,4 +1,4 @@
-"""Vectors of `LANES` numbers for Numba kernels. All of the package's LLVM code is here.
+"""Vectors of `LANES` numbers for Numba kernels. With `byte_operations`, this is all the LLVM code.
 
 `load` gives a vector of int32 or float32. Arithmetic, bit and comparison operators work lane by lane,
 with a scalar on either side standing for every lane; integers wrap around. Arrays are C-contiguous
@@ -17,8 +17,10 @@ from numba.core import cgutils, types
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+TARGET_TRIPLE, _, TARGET_FEATURES = cpu_target.target_context.codegen().magic_tuple()
+
 # One register's worth. Vectors of two registers spill, and make `pick_pairs` go through memory.
-LANES = 16 if "+avx512bw" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
+LANES = 16 if "+avx512bw" in TARGET_FEATURES else 8
 
 Vector = Any  # what these operations return, in the annotations of compiled functions
 
@@ -26,19 +28,22 @@ _I32 = ir.IntType(32)
 _HALVES = ir.VectorType(ir.IntType(16), 2 * LANES)
 
 
-class _Lanes(types.Type):
-    def __init__(self, element: Any) -> None:
+class Lanes(types.Type):
+    """Numba's type of a vector."""
+
+    def __init__(self, element: Any, count: int = LANES) -> None:
         self.element = element
-        super().__init__(f"lanes({element})")
+        self.count = count
+        super().__init__(f"lanes({element}, {count})")
 
 
-@register_model(_Lanes)
+@register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _Lanes) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager[kind.element].get_value_type(), LANES))
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager[kind.element].get_value_type(), kind.count))
 
 
-_INTS, _FLOATS, _DOUBLES, _MASK = map(_Lanes, (types.int32, types.float32, types.float64, types.boolean))
+_INTS, _FLOATS, _DOUBLES, _MASK = map(Lanes, (types.int32, types.float32, types.float64, types.boolean))
 
 
 def aligned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -53,25 +58,25 @@ def round_up(count: int, multiple: int = LANES) -> int:
     return -(-count // multiple) * multiple
 
 
-def _operation(define: Callable[..., Any]) -> Any:
+def operation(define: Callable[..., Any]) -> Any:
     """Numba's `intrinsic`: `define` gets the arguments' types, and returns a signature and an emitter."""
     return intrinsic(define)
 
 
-def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
+def shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(left, right, ir.VectorType(_I32, len(picks))(picks))
 
 
-def _broadcast(context: Any, builder: Any, value: Any, kind: Any, wanted: _Lanes) -> Any:
+def as_vector(context: Any, builder: Any, value: Any, kind: Any, wanted: Lanes) -> Any:
     """`value` as a vector of the `wanted` type: itself, or a scalar in every lane."""
-    if isinstance(kind, _Lanes):
+    if isinstance(kind, Lanes):
         return value
     scalar = context.cast(builder, value, kind, wanted.element)
     first = builder.insert_element(context.get_value_type(wanted)(None), scalar, _I32(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+    return shuffle(builder, first, first, [0] * wanted.count)
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, target: Any) -> Any:
+def element_pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, target: Any) -> Any:
     """A pointer to a `target` at `array.flat[index]`, checked when Numba's bounds checks are on."""
     if kind.layout != "C":
         raise numba.TypingError("vector operations need C-contiguous arrays")
@@ -87,58 +92,60 @@ def _stored(context: Any, element: Any) -> Any:
     return ir.VectorType(context.get_value_type(element), LANES)
 
 
-def _loader(array: Any, element: Any) -> tuple[_Lanes, Callable[..., Any]]:
+def _loader(array: Any, element: Any) -> tuple[Lanes, Callable[..., Any]]:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        vector = builder.load(_pointer(context, builder, array, args[0], args[1], _stored(context, element)), align=1)
+        vector = builder.load(
+            element_pointer(context, builder, array, args[0], args[1], _stored(context, element)), align=1
+        )
         return builder.zext(vector, _stored(context, types.int32)) if element.bitwidth < 32 else vector
 
-    return _Lanes(element) if isinstance(element, types.Float) else _INTS, emit
+    return Lanes(element) if isinstance(element, types.Float) else _INTS, emit
 
 
-@_operation
+@operation
 def load(_: Any, array: Any, index: Any) -> Any:
     """`LANES` elements from `index` on. uint8 and uint16 are widened to int32."""
     result, emit = _loader(array, array.dtype)
     return result(array, types.intp), emit
 
 
-@_operation
+@operation
 def load_as(_: Any, array: Any, index: Any, dtype: Any) -> Any:
     """Like `load`, but reading the memory from `index` on as elements of another type."""
     result, emit = _loader(array, dtype.instance_type)
     return result(array, types.intp, dtype), emit
 
 
-@_operation
+@operation
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write `LANES` elements from `index` on. Narrow integers keep the low bits."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         stored = _stored(context, array.dtype)
         value = builder.trunc(args[2], stored) if array.dtype.bitwidth < 32 else args[2]
-        builder.store(value, _pointer(context, builder, array, args[0], args[1], stored), align=1)
+        builder.store(value, element_pointer(context, builder, array, args[0], args[1], stored), align=1)
 
     return types.void(array, types.intp, vector), emit
 
 
-@_operation
+@operation
 def copy_32_bytes(_: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         chunk = ir.VectorType(_I32, 8)
-        value = builder.load(_pointer(context, builder, source, args[0], args[1], chunk), align=1)
-        builder.store(value, _pointer(context, builder, target, args[2], args[3], chunk), align=1)
+        value = builder.load(element_pointer(context, builder, source, args[0], args[1], chunk), align=1)
+        builder.store(value, element_pointer(context, builder, target, args[2], args[3], chunk), align=1)
 
     return types.void(source, types.intp, target, types.intp), emit
 
 
-@_operation
+@operation
 def load_tuple(_: Any, array: Any, index: Any) -> Any:
     """Sixteen int32 elements from `index` on, as a tuple: the ones in use stay in registers."""
     result = numba.types.UniTuple(types.int32, 16)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.load(
-            _pointer(context, builder, array, args[0], args[1], context.get_value_type(result)), align=4
+            element_pointer(context, builder, array, args[0], args[1], context.get_value_type(result)), align=4
         )
 
     return result(array, types.intp), emit
@@ -147,24 +154,27 @@ def load_tuple(_: Any, array: Any, index: Any) -> Any:
 def _listed(context: Any, builder: Any, kind: Any, array: Any, first: Any) -> list[Any]:
     """`LANES` entries of an int32 array as separate indices."""
     places = (builder.add(first, first.type(lane)) for lane in range(LANES))
-    return [builder.sext(builder.load(_pointer(context, builder, kind, array, at, _I32)), first.type) for at in places]
+    return [
+        builder.sext(builder.load(element_pointer(context, builder, kind, array, at, _I32)), first.type)
+        for at in places
+    ]
 
 
-@_operation
+@operation
 def gather(_: Any, array: Any, indices: Any, first: Any) -> Any:
     """Lane i gets the four bytes that start at `array[indices[first + i]]`."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         vector = context.get_value_type(_INTS)(None)
         for lane, index in enumerate(_listed(context, builder, indices, args[1], args[2])):
-            word = builder.load(_pointer(context, builder, array, args[0], index, _I32), align=1)
+            word = builder.load(element_pointer(context, builder, array, args[0], index, _I32), align=1)
             vector = builder.insert_element(vector, word, _I32(lane))
         return vector
 
     return _INTS(array, indices, types.intp), emit
 
 
-@_operation
+@operation
 def pick_pairs(_: Any, array: Any, first: Any, picks: Any, start: Any) -> Any:
     """The lanes' halves get the bytes `array[first + picks[start + i]]`. Picks are uint8, and under `2 * LANES`.
 
@@ -173,8 +183,8 @@ def pick_pairs(_: Any, array: Any, first: Any, picks: Any, start: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         kind = ir.VectorType(ir.IntType(8), 2 * LANES)
-        source = builder.load(_pointer(context, builder, array, args[0], args[1], kind), align=1)
-        indices = builder.load(_pointer(context, builder, picks, args[2], args[3], kind), align=1)
+        source = builder.load(element_pointer(context, builder, array, args[0], args[1], kind), align=1)
+        indices = builder.load(element_pointer(context, builder, picks, args[2], args[3], kind), align=1)
         result = kind(None)
         for lane in map(_I32, range(2 * LANES)):
             picked = builder.extract_element(source, builder.extract_element(indices, lane))
@@ -197,71 +207,74 @@ def _on_halves(name: str) -> Any:
 
         return _INTS(left, right), emit
 
-    return _operation(define)
+    return operation(define)
 
 
 halves_saturating_sub = _on_halves("usub.sat")  # max(left - right, 0)
 halves_min = _on_halves("umin")
 
 
-@_operation
+@operation
 def first_lane(_: Any, vector: Any) -> Any:
     return vector.element(vector), lambda _, builder, __, args: builder.extract_element(args[0], _I32(0))
 
 
-@_operation
-def transpose(_: Any, source: Any, starts: Any, first: Any, shift: Any, target: Any, at: Any) -> Any:
+@operation
+def transpose(_: Any, source: Any, starts: Any, first: Any, shift: Any, target: Any, at: Any, pitch: Any) -> Any:
     """Turn `LANES` runs of `LANES` four-byte words into vectors that hold one word of each run.
 
-    Run i begins at `source[starts[first + i] + shift]`. The vectors go to the int32 `target` from `at` on.
+    Run i begins at `source[starts[first + i] + shift]`. The vectors go to the int32 `target` from `at` on,
+    `pitch` words apart.
     """
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         vector = context.get_value_type(_INTS)
         half = LANES // 2
         places = (builder.add(start, args[3]) for start in _listed(context, builder, starts, args[1], args[2]))
-        rows = [builder.load(_pointer(context, builder, source, args[0], place, vector), align=1) for place in places]
+        rows = [
+            builder.load(element_pointer(context, builder, source, args[0], place, vector), align=1) for place in places
+        ]
         zips = [[low + i // 2 + i % 2 * LANES for i in range(LANES)] for low in (0, half)]
         for _ in range(LANES.bit_length() - 1):  # as many perfect shuffles as an index has bits
-            rows = [_shuffle(builder, rows[i], rows[i + half], picks) for i in range(half) for picks in zips]
+            rows = [shuffle(builder, rows[i], rows[i + half], picks) for i in range(half) for picks in zips]
         for i, row in enumerate(rows):
-            place = builder.add(args[5], args[5].type(i * LANES))
-            builder.store(row, _pointer(context, builder, target, args[4], place, vector), align=1)
+            place = builder.add(args[5], builder.mul(args[6], args[6].type(i)))
+            builder.store(row, element_pointer(context, builder, target, args[4], place, vector), align=1)
 
-    return types.void(source, starts, types.intp, types.intp, target, types.intp), emit
+    return types.void(source, starts, types.intp, types.intp, target, types.intp, types.intp), emit
 
 
-@_operation
+@operation
 def full(_: Any, scalar: Any) -> Any:
     """A scalar in every lane."""
     result = _FLOATS if isinstance(scalar, types.Float) else _INTS
-    return result(scalar), lambda context, builder, _, args: _broadcast(context, builder, args[0], scalar, result)
+    return result(scalar), lambda context, builder, _, args: as_vector(context, builder, args[0], scalar, result)
 
 
-@_operation
+@operation
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
-    result = next((kind for kind in (yes, no) if isinstance(kind, _Lanes)), _INTS)
+    result = next((kind for kind in (yes, no) if isinstance(kind, Lanes)), _INTS)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         choices = (
-            _broadcast(context, builder, value, kind, result) for value, kind in zip(args[1:], (yes, no), strict=True)
+            as_vector(context, builder, value, kind, result) for value, kind in zip(args[1:], (yes, no), strict=True)
         )
         return builder.select(args[0], *choices)
 
     return result(mask, yes, no), emit
 
 
-@_operation
+@operation
 def mask_to_bits(_: Any, mask: Any) -> Any:
     """A mask as an integer, with lane i in bit i."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.zext(builder.bitcast(args[0], ir.IntType(LANES)), ir.IntType(64))
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.count)), ir.IntType(64))
 
     return types.int64(mask), emit
 
 
-@_operation
+@operation
 def bits_to_mask(_: Any, word: Any) -> Any:
     """The reverse of `mask_to_bits`."""
 
@@ -271,20 +284,20 @@ def bits_to_mask(_: Any, word: Any) -> Any:
     return _MASK(types.int64), emit
 
 
-@_operation
+@operation
 def lowest_bit(_: Any, word: Any) -> Any:
     """The index of the lowest set bit."""
     return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.false_bit)
 
 
-def _conversion(result: _Lanes, instructions: dict[_Lanes, str]) -> Any:
+def _conversion(result: Lanes, instructions: dict[Lanes, str]) -> Any:
     def define(_: Any, vector: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
             return getattr(builder, instructions[vector])(args[0], context.get_value_type(result))
 
         return result(vector), emit
 
-    return _operation(define)
+    return operation(define)
 
 
 to_ints = _conversion(_INTS, {_FLOATS: "fptosi"})
@@ -292,7 +305,7 @@ to_floats = _conversion(_FLOATS, {_INTS: "sitofp", _DOUBLES: "fptrunc"})
 to_doubles = _conversion(_DOUBLES, {_INTS: "uitofp", _FLOATS: "fpext"})  # integers count as unsigned
 
 
-@_operation
+@operation
 def sqrt(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         name = f"llvm.sqrt.v{LANES}f{vector.element.bitwidth}"
@@ -302,27 +315,27 @@ def sqrt(_: Any, vector: Any) -> Any:
     return vector(vector), emit
 
 
-@_operation
+@operation
 def prefix_sum(_: Any, vector: Any) -> Any:
     """Lane i gets the sum of the integer lanes 0 to i."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         total = args[0]
         for distance in (1 << power for power in range(LANES.bit_length() - 1)):
-            shifted = _shuffle(builder, total.type(None), total, [LANES - distance + i for i in range(LANES)])
+            shifted = shuffle(builder, total.type(None), total, [LANES - distance + i for i in range(LANES)])
             total = builder.add(total, shifted)
         return total
 
     return _INTS(vector), emit
 
 
-@_operation
+@operation
 def broadcast_last(_: Any, vector: Any) -> Any:
     """The last lane in every lane."""
-    return vector(vector), lambda _, builder, __, args: _shuffle(builder, args[0], args[0], [LANES - 1] * LANES)
+    return vector(vector), lambda _, builder, __, args: shuffle(builder, args[0], args[0], [LANES - 1] * LANES)
 
 
-@_operation
+@operation
 def fetch_and_increment(_: Any, counter: Any) -> Any:
     """Add one to the int64 `counter[0]` and return its old value, which no other thread gets."""
 
@@ -333,12 +346,12 @@ def fetch_and_increment(_: Any, counter: Any) -> Any:
     return types.int64(counter), emit
 
 
-@_operation
+@operation
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start bringing `array.flat[index]` into the cache."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        place = _pointer(context, builder, array, args[0], args[1], ir.IntType(8))
+        place = element_pointer(context, builder, array, args[0], args[1], ir.IntType(8))
         kind = ir.FunctionType(ir.VoidType(), [place.type, _I32, _I32, _I32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [place, _I32(0), _I32(3), _I32(1)])  # for reading, kept in all levels, data
@@ -351,19 +364,23 @@ def _define_operator(python: Any, on_ints: str, on_floats: str) -> None:
     compares = on_ints in ("<", ">", ">=", "==")
 
     def operands(left: Any, right: Any) -> Any:
-        vectors = {kind for kind in (left, right) if isinstance(kind, _Lanes)}
+        vectors = {kind for kind in (left, right) if isinstance(kind, Lanes)}
         return vectors.pop() if len(vectors) == 1 else None
 
     @type_callable(python)
     def _type(_: Any) -> Any:
-        return lambda left, right: operands(left, right) and (_MASK if compares else operands(left, right))
+        def result(left: Any, right: Any) -> Any:
+            kind = operands(left, right)
+            return Lanes(types.boolean, kind.count) if kind and compares else kind
 
-    @lower_builtin(python, _Lanes, _Lanes)
-    @lower_builtin(python, _Lanes, types.Number)
-    @lower_builtin(python, types.Number, _Lanes)
+        return result
+
+    @lower_builtin(python, Lanes, Lanes)
+    @lower_builtin(python, Lanes, types.Number)
+    @lower_builtin(python, types.Number, Lanes)
     def _emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = operands(*signature.args)
-        values = [_broadcast(context, builder, *operand, kind) for operand in zip(args, signature.args, strict=True)]
+        values = [as_vector(context, builder, *operand, kind) for operand in zip(args, signature.args, strict=True)]
         floats = isinstance(kind.element, types.Float)
         if compares:
             return (builder.fcmp_ordered if floats else builder.icmp_signed)(on_ints, *values)

@@ -6,46 +6,37 @@ window's centre, and the steps on the image that cross one pixel of the first se
 
 import numpy as np
 
-from vj.cascade.sections import Section
-from vj.features.warping import WARP
 from vj.files.images.pixels import Size
 from vj.runtime.jit import kernel
 
 
+@kernel
+def _fill_poses(boxes: np.ndarray, window_width: int, window_height: int, poses: np.ndarray) -> None:
+    for index in range(len(boxes)):
+        x, y, width, height = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
+        poses[0, index] = complex(x + width / 2, y + height / 2)
+        poses[1, index] = width / window_width
+        poses[2, index] = complex(0, height * (1 / window_height))
+
+
 def boxes_to_poses(boxes: np.ndarray, window: Size) -> np.ndarray:
-    x, y, width, height = boxes.T
-    centres = x + width / 2 + 1j * (y + height / 2)
-    return np.array([centres, width / window[0], height * (1j / window[1])])
+    """From float64 (n, 4)."""
+    poses = np.empty((3, len(boxes)), complex)
+    _fill_poses(boxes, window[0], window[1], poses)
+    return poses
+
+
+@kernel
+def _fill_boxes(poses: np.ndarray, window_width: int, window_height: int, boxes: np.ndarray) -> None:
+    for index, box in enumerate(boxes):
+        box[2] = abs(poses[1, index]) * window_width
+        box[3] = abs(poses[2, index]) * window_height
+        box[0] = poses[0, index].real - box[2] / 2
+        box[1] = poses[0, index].imag - box[3] / 2
 
 
 def poses_to_boxes(poses: np.ndarray, window: Size) -> np.ndarray:
     """float64 (n, 4): the windows, set upright."""
-    centres, right, down = poses
-    width, height = np.abs(right) * window[0], np.abs(down) * window[1]
-    return np.column_stack([centres.real - width / 2, centres.imag - height / 2, width, height])
-
-
-@kernel
-def _fill_warps(poses: np.ndarray, x_scale: float, y_scale: float, octaves: np.ndarray, warps: np.ndarray) -> None:
-    for index in range(len(warps)):
-        right, down = poses[1, index] * x_scale, poses[2, index] * y_scale
-        pixel_area = down.real**2 + down.imag**2 + 1e-9  # of one pixel of the patch, on the image
-        octave = 0
-        while pixel_area >= 4 << (2 * octave) and octave < octaves.shape[1] - 1:
-            octave += 1
-        shrink = 1 / (1 << octave)
-        mapping = warps[index]
-        mapping.source, mapping.width, mapping.height = octaves[0, octave], octaves[1, octave], octaves[2, octave]
-        mapping.centre = poses[0, index] * shrink - (0.5 + 0.5j)
-        mapping.right, mapping.down = right * shrink, down * shrink
-
-
-def poses_to_warps(poses: np.ndarray, window: Size, section: Section, octaves: np.ndarray) -> np.ndarray:
-    """The `WARP` that gives a section's patch at each pose, from the smallest octave that is as fine as the patch.
-
-    `window` is the first section's, and `octaves` is an `octave_table`.
-    """
-    width, height = section.object_size
-    warps = np.empty(poses.shape[1], WARP)
-    _fill_warps(np.ascontiguousarray(poses), window[0] / width, window[1] / height, octaves, warps)
-    return warps
+    boxes = np.empty((poses.shape[1], 4))
+    _fill_boxes(poses, window[0], window[1], boxes)
+    return boxes

@@ -1,25 +1,20 @@
-"""The image pyramid: the levels at which an image is scanned, and the bands of them that threads share out.
-
-An octave is the image at half the size of the octave before. Each level is resized from the nearest larger octave,
-which keeps fine detail from aliasing.
-"""
+"""The image pyramid: the levels at which an image is scanned, and the bands of them that threads share out."""
 
 import functools
 import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from vj.cascade.model import Search
-from vj.features.warping import SOURCE_SLACK
+from vj.cascade.model import HeadStart, Search
+from vj.features.colour.octaves import OCTAVE_GAP
 from vj.files.images.pixels import Size
 
 BAND_ROWS = 64  # rows of windows
 
 
 class Level(NamedTuple):
-    source: int  # where its octave starts in the result of `make_octaves`
+    source: int  # where its octave starts among the pixels of the `Octaves`
     source_width: int
     source_height: int
     width: int
@@ -32,6 +27,7 @@ class Level(NamedTuple):
     skips: bool  # OpenCV's rule: the window after one that the first stage rejects is not looked at
     x_scale: float  # the image's pixels for one of the level's
     y_scale: float
+    head_start: float = 0.0  # what each window's sum starts from
 
 
 _LEVEL_RECORD = np.dtype([(name, "f8" if kind is float else "i8") for name, kind in Level.__annotations__.items()])
@@ -60,10 +56,10 @@ class Pyramid(NamedTuple):
     def _windows_in(self, bands: np.ndarray) -> np.ndarray:
         return self.levels["columns"][bands[:, 0]] * bands[:, 2]
 
-    def with_bands(self, bands: np.ndarray) -> "Pyramid":
+    def with_bands(self, bands: np.ndarray) -> Pyramid:
         return self._replace(bands=bands, windows=int(self._windows_in(bands).sum()))
 
-    def shard(self, shard: Shard) -> "Pyramid":
+    def shard(self, shard: Shard) -> Pyramid:
         """A band belongs to the shard in which its middle window lies."""
         if shard.total == 1 or not self.windows:
             return self
@@ -89,19 +85,28 @@ def cut_into_bands(rows: list[int], max_rows: int = BAND_ROWS) -> np.ndarray:
     return np.array(bands, np.int64).reshape(-1, 3)
 
 
-def make_pyramid(levels: list[Level], octaves: int) -> Pyramid:
+def make_pyramid(levels: list[Level], octaves: int, band_rows: int = BAND_ROWS) -> Pyramid:
     return Pyramid(
         levels=np.array(levels, _LEVEL_RECORD),
-        box_scales=np.tile(np.reshape([(level.x_scale, level.y_scale) for level in levels], (-1, 2)), 2),
-        bands=cut_into_bands([level.rows for level in levels]),
+        box_scales=np.array([(level.x_scale, level.y_scale) * 2 for level in levels]).reshape(-1, 4),
+        bands=cut_into_bands([level.rows for level in levels], band_rows),
         octaves=octaves,
         windows=sum(level.columns * level.rows for level in levels),
         widest=max((level.columns for level in levels), default=0),
     )
 
 
-@functools.lru_cache(256)
-def plan_pyramid(size: Size, window: Size, search: Search, smallest: float = 1.0, largest: float = math.inf) -> Pyramid:
+@functools.lru_cache(1024)
+def plan_pyramid(
+    size: Size,
+    window: Size,
+    search: Search,
+    smallest: float = 1.0,
+    largest: float = math.inf,
+    band_rows: int = BAND_ROWS,
+    head_start: HeadStart | None = None,
+    is_grey: bool = False,
+) -> Pyramid:
     """Levels for objects from `smallest` to `largest` times the model's smallest size.
 
     The last level is the one whose window just covers the image with the border.
@@ -118,7 +123,7 @@ def plan_pyramid(size: Size, window: Size, search: Search, smallest: float = 1.0
     scale = smallest * search.first_scale
     while scale <= largest * search.first_scale * (1 + 1e-9):
         while scale >= 2 ** (octave + 1):
-            octave_start += (width >> octave) * (height >> octave)
+            octave_start += (width >> octave) * (height >> octave) + OCTAVE_GAP
             octave += 1
         source_width, source_height = width >> octave, height >> octave
         covered_width, covered_height = source_width << octave, source_height << octave  # in the image's pixels
@@ -131,32 +136,9 @@ def plan_pyramid(size: Size, window: Size, search: Search, smallest: float = 1.0
             left=-border_x, top=-border_y, step=search.step,
             columns=room_x // search.step + 1, rows=room_y // search.step + 1, skips=False,
             x_scale=covered_width / level_width, y_scale=covered_height / level_height,
+            head_start=head_start.at(scale / search.first_scale, is_grey) if head_start else 0.0,
         )  # fmt: skip
         levels.append(level)
         octaves_used = octave + 1
         scale *= search.scale_factor
-    return make_pyramid(levels, octaves_used)
-
-
-@functools.lru_cache(256)
-def octave_table(size: Size, octaves: int) -> np.ndarray:
-    """int64 (3, octaves): where each starts in the result of `make_octaves`, their widths, and their heights."""
-    widths, heights = (side >> np.arange(octaves) for side in size)
-    areas = widths * heights
-    return np.array([np.cumsum(areas) - areas, widths, heights])
-
-
-def make_octaves(image: np.ndarray, octaves: int) -> np.ndarray:
-    """The octaves of a grey image, end to end in one flat, read-only array. Halving drops an odd row or column."""
-    smaller_octaves = image.size // 3 if octaves > 1 else 0  # 1/4 + 1/16 + ... stays below 1/3
-    flat = np.empty(image.size + smaller_octaves + SOURCE_SLACK, np.uint8)
-    flat[: image.size].reshape(image.shape)[:] = image
-    start = image.size
-    height, width = image.shape
-    for _ in range(1, octaves):
-        width, height = width // 2, height // 2
-        half = flat[start : start + width * height].reshape(height, width)
-        image = cv2.resize(image[: 2 * height, : 2 * width], (width, height), half, interpolation=cv2.INTER_AREA)
-        start += half.size
-    flat.flags.writeable = False  # the kernels are then compiled for one type of array
-    return flat
+    return make_pyramid(levels, octaves_used, band_rows)

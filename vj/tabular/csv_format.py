@@ -104,7 +104,7 @@ def read_csv_numbers(path: PathLike, lines: list[str], label: str | None) -> Num
             if text in ("", "?"):
                 raise ValueError(f"the label, {label}, is missing")
             labels.append(numeric_label(decimal("the label", text)) if NUMBER.fullmatch(text) else text)
-            values[index] = list(map(_value, header, cells))
+            values[index] = list(map(_value, header, cells, strict=False))
         except ValueError as error:
             raise Error(f"{path}, line {number}: {error} (--label is {label})") from error
     return NumberTable(values, np.array(labels), header, label)

@@ -59,7 +59,7 @@ class AdaBoost(sklearn.base.ClassifierMixin, sklearn.base.BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> "AdaBoost":
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> AdaBoost:
         """`X` is (rows, features), and `y` has a label of any kind for each row."""
         if not isinstance(self.algorithm, str) or self.algorithm not in VARIANTS:
             raise Error(f"algorithm must be one of {', '.join(VARIANTS)}, not {self.algorithm!r}")

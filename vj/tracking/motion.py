@@ -7,6 +7,14 @@ import numpy as np
 
 _TEMPLATE_SIDE = 28  # pixels, to which a box is scaled
 _SEARCH_RADIUS = 14  # the longest move, in the template's pixels
+_HALF = _TEMPLATE_SIDE // 2
+_UPPER, _LOWER = np.s_[:-_HALF, :], np.s_[_HALF:, :]
+_LEFT, _RIGHT = np.s_[:, :-_HALF], np.s_[:, _HALF:]
+
+# Correlations of half a template.
+_RECOGNISED = 0.92  # half a face also looks fairly like a collar or a shadow, so only a close likeness starts a hold
+_VISIBLE = 0.8
+_COVERED = 0.5
 
 
 class Template(NamedTuple):
@@ -42,12 +50,33 @@ def _subpixel_peak(three: np.ndarray) -> float:
     return 0.5 * (after - before) / max(2 * middle - before - after, 1e-6)
 
 
-def estimate_motion(template: Template, grey: np.ndarray) -> tuple[np.ndarray, float]:
-    """The shift in pixels, and the correlation there."""
-    region = _scaled_region(grey, template.box, _SEARCH_RADIUS)
-    correlations = cv2.matchTemplate(region, template.pixels, cv2.TM_CCOEFF_NORMED)
+def _best_match(region: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, float]:
+    """The shift from the region's middle, in the template's pixels, and the correlation there."""
+    correlations = cv2.matchTemplate(region, pixels, cv2.TM_CCOEFF_NORMED)
     _, best, _, (x, y) = cv2.minMaxLoc(correlations[1:-1, 1:-1])  # a peak needs a neighbour on each side
     peak_x = x + _subpixel_peak(correlations[y + 1, x : x + 3])
     peak_y = y + _subpixel_peak(correlations[y : y + 3, x + 1])
-    shift = np.array([peak_x, peak_y]).clip(0, 2 * _SEARCH_RADIUS - 2) + 1 - _SEARCH_RADIUS
-    return shift * template.box[2:] / _TEMPLATE_SIDE, best
+    return np.array([peak_x, peak_y]).clip(0, 2 * _SEARCH_RADIUS - 2) + 1 - _SEARCH_RADIUS, best
+
+
+def estimate_motion(template: Template, grey: np.ndarray) -> tuple[np.ndarray, float]:
+    """The shift in pixels, and the correlation there."""
+    shift, correlation = _best_match(_scaled_region(grey, template.box, _SEARCH_RADIUS), template.pixels)
+    return shift * template.box[2:] / _TEMPLATE_SIDE, correlation
+
+
+def find_half_covered(template: Template, grey: np.ndarray, near: np.ndarray, was_covered: bool) -> np.ndarray | None:
+    """The box, near the box `near`, in which one half looks like the template and the other does not; if any."""
+    box = np.append(near[:2] + (near[2:] - template.box[2:]) / 2, template.box[2:])
+    region = _scaled_region(grey, box, _SEARCH_RADIUS)
+    matches = [
+        (*_best_match(region[half], template.pixels[half]), other)
+        for half, other in [(_UPPER, _LOWER), (_LOWER, _UPPER), (_LEFT, _RIGHT), (_RIGHT, _LEFT)]
+        if np.ptp(template.pixels[half])  # a flat half would match anything
+    ]
+    if not matches:
+        return None
+    shift, correlation, other = max(matches, key=lambda match: match[1])
+    box[:2] += shift * box[2:] / _TEMPLATE_SIDE
+    rest = cv2.matchTemplate(_scaled_region(grey, box, 0)[other], template.pixels[other], cv2.TM_CCOEFF_NORMED).item()
+    return box if correlation > (_VISIBLE if was_covered else _RECOGNISED) and rest < _COVERED else None

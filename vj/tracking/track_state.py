@@ -5,10 +5,12 @@ A strong detection is one whose score reaches the detector's threshold. A weak o
 
 import numpy as np
 
-from vj.tracking.motion import Template, estimate_motion, make_template
+from vj.tracking.motion import Template, estimate_motion, find_half_covered, make_template
 from vj.tracking.smoothing import BoxSmoother, to_centre_and_size, to_corner_and_size
 
 _DETECTION_GAINS = np.array([0.25, 0.25, 0.15, 0.15])  # how far a detection pulls the centre and the size
+
+_SCORE_GAIN = 0.05  # how far a strong detection pulls the track's usual score
 
 # Correlations with the frame before.
 _STILL_THERE = 0.7
@@ -39,6 +41,9 @@ class Track:
         self._confirmed = False
         self._correlation = 0.0
         self._template: Template | None = None
+        self._is_half_covered = False
+        self._usual_score = 0.0
+        self._clear_view: Template | None = None  # from the last frame in which its score was as high as usual
         self._smoother = BoxSmoother(box)
 
     @property
@@ -56,11 +61,14 @@ class Track:
         return self._frames_lost <= _SEARCHED_WHILE_LOST
 
     @property
+    def _is_established(self) -> bool:
+        return self._strong_detections > 2 * _SKIPPED_SEARCHES
+
+    @property
     def can_skip_search(self) -> bool:
         """Whether its motion alone will do for this frame."""
-        established = self._strong_detections > 2 * _SKIPPED_SEARCHES
         recent = self.frames_since_strong_detection <= _SKIPPED_SEARCHES
-        return established and recent and self._correlation > _UNCHANGED
+        return self._is_established and recent and self._correlation > _UNCHANGED
 
     @property
     def remembered(self) -> bool:
@@ -77,6 +85,19 @@ class Track:
         self.frames_since_strong_detection += 1
         if self._correlation < _STILL_THERE:
             self._frames_lost += 1
+        is_missed = self.frames_since_strong_detection > _SKIPPED_SEARCHES + 1
+        if self._is_half_covered or (is_missed and self.shown and self._is_established):
+            self._follow_visible_half(grey)
+
+    def _follow_visible_half(self, grey: np.ndarray) -> None:
+        """The detector may miss or misplace an object that is half covered. It then counts as lately detected."""
+        box = find_half_covered(self._clear_view, grey, self.box, self._is_half_covered) if self._clear_view else None
+        self._is_half_covered = box is not None
+        if box is not None:
+            self.box = box
+            self._frames_lost = 0
+            self.frames_since_detection = 1
+            self.frames_since_strong_detection = _SKIPPED_SEARCHES + 1
 
     def correct(self, box: np.ndarray, score: float, angle: float, strong: bool, confirmed: bool) -> None:
         """Take a detection in. `confirmed` says that the object was in the frame before, too."""
@@ -84,9 +105,12 @@ class Track:
         if self.shown:
             predicted = to_centre_and_size(self.box)
             error = centred - predicted
-            gains = np.minimum(_DETECTION_GAINS + 5 * (error / predicted[3]) ** 2, 1)  # a large step is no noise
+            gains = _DETECTION_GAINS
+            if strong:  # a large step is then no noise, whereas a weak detection may well be misplaced
+                gains = np.minimum(gains + 5 * (error / predicted[3]) ** 2, 1)
             centred = predicted + error * gains
-        self.box = to_corner_and_size(centred)
+        if not self._is_half_covered:
+            self.box = to_corner_and_size(centred)
         self.score = score
         self.angle = angle
         self._confirmed = confirmed
@@ -94,6 +118,7 @@ class Track:
         self._frames_lost = 0
         if strong:
             self._strong_detections += 1
+            self._usual_score += (score - self._usual_score) * max(_SCORE_GAIN, 1 / self._strong_detections)
             self.frames_since_strong_detection = 0
 
     def finish_frame(self, grey: np.ndarray) -> None:
@@ -102,6 +127,8 @@ class Track:
         present = self._frames_lost <= _SHOWN_WHILE_LOST and self.frames_since_detection <= longest_gap
         self.shown = self._confirmed and present
         self._template = None if self._frames_lost else make_template(grey, self.box)
+        if self.frames_since_strong_detection == 0 and self.score >= self._usual_score:
+            self._clear_view = self._template
         if was_shown and self.shown:
             self._smoother.follow(self.box)
         else:

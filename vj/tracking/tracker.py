@@ -13,13 +13,16 @@ from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pixel_aspect import detect_in_frame
 from vj.detection.rotation import combine_searches
 from vj.errors import Error
-from vj.files.images.reading import to_grey
+from vj.features.colour.luma_chroma import LumaChroma
 from vj.files.paths import PathLike
 from vj.scan.pyramid import Shard
 from vj.tracking.track_state import Track
+lazy from vj.files.video.live import Live, is_live
+lazy from vj.files.video.reading import Video
 
 _SHARDS = 5  # frames over which a full scan is spread
 _LOCAL_MARGIN = 0.2  # of a box, to each side: where a known object is looked for
+_SURROUNDINGS = 0.3  # as much again for a model that looks at what surrounds an object
 _LOCAL_SIZES = 0.8, 1.25  # and at how many times its size
 _LOCAL_SEARCH_COST = 30_000  # a search near one object takes as long as a scan of so many pixels
 _WORTH_A_SEARCH = 0.05  # times the threshold: a shard may hold only a few of an object's windows
@@ -39,16 +42,17 @@ class Tracker:
         self._ids = itertools.count()
         self._frame_count = 0
         self._tracks: list[Track] = []
-        self._previous = np.zeros((0, 0), np.uint8)
+        self._previous = LumaChroma(np.zeros((0, 0), np.uint8))
 
     def __call__(self, frame: np.ndarray) -> Detections:
-        grey = to_grey(frame, self._detector.color)
-        if grey.shape != self._previous.shape:
+        picture = self._detector.read(frame)
+        grey = picture.grey
+        if picture.size != self._previous.size:
             self._tracks = []
             self._frame_count = 0
         for track in self._tracks:
             track.predict(grey)
-        merged, angles = self._search(grey)
+        merged, angles = self._search(picture)
         scores = self._detector.score(merged, grey.size) if len(angles) else np.zeros(0)
         self._associate(merged.boxes, scores, angles)
         for track in self._tracks:
@@ -57,7 +61,7 @@ class Tracker:
                 track.id = next(self._ids)
         self._frame_count += 1
         callers_buffer = grey is frame or not grey.flags.owndata  # the caller may put the next frame into it
-        self._previous = grey.copy() if callers_buffer else grey
+        self._previous = picture._replace(grey=grey.copy()) if callers_buffer else picture
         return self._shown_tracks(grey)
 
     def _shown_tracks(self, grey: np.ndarray) -> Detections:
@@ -72,33 +76,34 @@ class Tracker:
         in_the_frame = detections.boxes[:, 2:].min(axis=1) > 0
         return detections if in_the_frame.all() else detections[in_the_frame]
 
-    def _search(self, grey: np.ndarray) -> tuple[MergedBoxes, np.ndarray]:
+    def _search(self, picture: LumaChroma) -> tuple[MergedBoxes, np.ndarray]:
         """Boxes and their angles: from near the tracks, and from near what this frame's shard of the scan finds."""
         detector = self._detector
         searched = [track for track in self._tracks if track.searched]
-        if self._frame_count == 0 or len(searched) * _LOCAL_SEARCH_COST > 2 * grey.size:
-            return detector.search(grey)
+        if self._frame_count == 0 or len(searched) * _LOCAL_SEARCH_COST > 2 * picture.grey.size:
+            return detector.search(picture)
         places = [track.box for track in searched if not track.can_skip_search]
-        merged, angles = detector.search(grey, shard=Shard(self._frame_count % _SHARDS, _SHARDS))
+        merged, angles = detector.search(picture, shard=Shard(self._frame_count % _SHARDS, _SHARDS))
         if len(angles):
-            likely = merged.boxes[detector.score(merged, grey.size) >= _WORTH_A_SEARCH * detector.threshold]
+            likely = merged.boxes[detector.score(merged, picture.grey.size) >= _WORTH_A_SEARCH * detector.threshold]
             is_new = pairwise_iou(likely, _boxes_of(searched)).max(axis=1, initial=0) < _DUPLICATE_IOU
             places += list(likely[is_new])
         if not places:
             return merged.pick(slice(0)), angles[:0]
-        return combine_searches([self._search_near(grey, box) for box in places], detector.cascade.suppression)
+        return combine_searches([self._search_near(picture, box) for box in places], detector.cascade.suppression)
 
-    def _search_near(self, grey: np.ndarray, box: np.ndarray) -> tuple[MergedBoxes, np.ndarray]:
-        left, top = np.maximum(box[:2] - _LOCAL_MARGIN * box[2:], 0).astype(int)
-        right, bottom = np.maximum(box[:2] + (1 + _LOCAL_MARGIN) * box[2:], 0).astype(int)
+    def _search_near(self, picture: LumaChroma, box: np.ndarray) -> tuple[MergedBoxes, np.ndarray]:
+        margin = _LOCAL_MARGIN + (_SURROUNDINGS if self._detector.cascade.sees_colour else 0)
+        left, top = np.maximum(box[:2] - margin * box[2:], 0).astype(int) // 2 * 2  # colour has pixels of 2x2
+        right, bottom = np.maximum(box[:2] + (1 + margin) * box[2:], 0).astype(int)
         heights = _LOCAL_SIZES[0] * box[3], _LOCAL_SIZES[1] * box[3]
-        merged, angles = self._detector.search(grey[top:bottom, left:right], heights)
+        merged, angles = self._detector.search(picture.cropped(left, top, right, bottom), heights)
         return merged._replace(boxes=merged.boxes + np.array([left, top, 0, 0])), angles
 
     def _in_previous_frame(self, box: np.ndarray) -> bool:
         """Whether the frame before shows an object here too. Its shard of the scan may not have looked."""
         merged, _ = self._search_near(self._previous, box)
-        return bool((self._detector.score(merged, self._previous.size) >= self._detector.threshold).any())
+        return bool((self._detector.score(merged, self._previous.grey.size) >= self._detector.threshold).any())
 
     def _associate(self, boxes: np.ndarray, scores: np.ndarray, angles: np.ndarray) -> None:
         """A track that is shown needs only a weak detection. Any other needs strong ones in two frames in a row."""
@@ -145,9 +150,6 @@ def track(
     if not isinstance(detector, Detector):
         raise Error(f"detector must be a vj.Detector, not {type(detector).__name__}")
     if isinstance(source, int | str | os.PathLike):
-        from vj.files.video.live import Live, is_live  # PyAV takes a while to import, and most runs need none
-        from vj.files.video.reading import Video
-
         tracker = Tracker(detector.with_options(color="bgr"))
         with Live(source) if is_live(source) else Video(str(source)) as video:
             yield from ((frame.pixels, detect_in_frame(tracker, frame)) for frame in video)

@@ -16,7 +16,7 @@ _MAX_ON_THE_SHEET = 99
 
 
 def save_sample_sheet(path: Path, positives: Positives, mean: np.ndarray) -> None:
-    objects = positives.objects_only()
+    objects = positives.objects_only().grey
     shown = objects[np.linspace(0, len(objects) - 1, min(len(objects), _MAX_ON_THE_SHEET)).astype(int)]
     write_image(path, contact_sheet([mean, *shown], ["mean"], side=64))
 
@@ -31,7 +31,7 @@ def final_advice(figures: dict[str, float], dataset: Dataset, stop_reason: str) 
     training, validation = dataset
     false_boxes = figures["false_boxes_per_photo"]
     lines = [
-        f"It finds {figures['detection_rate']:.0%} of the {len(validation.positives.canvases):,} validation positives,"
+        f"It finds {figures['detection_rate']:.0%} of the {validation.positives.total:,} validation positives,"
         f" with {_roughly(false_boxes)} false boxes on a 640x480 photo."
         f" At threshold 0: {figures['detection_rate_at_0']:.0%}, with {figures['false_boxes_per_photo_at_0']:.1f}."
     ]
@@ -42,6 +42,6 @@ def final_advice(figures: dict[str, float], dataset: Dataset, stop_reason: str) 
             "For fewer false boxes, add a folder of whole photos without the object to the negatives"
             " (--negatives CROPS PHOTOS): a few hundred, of places like those that the detector will see."
         )
-    if len(training.positives.canvases) < _FEW_POSITIVES:
+    if training.positives.total < _FEW_POSITIVES:
         lines.append("With so few positives these figures are rough. A few hundred give a better detector.")
     return lines

@@ -7,15 +7,18 @@ import numpy as np
 
 from vj.cascade.cascade import Cascade
 from vj.cascade.model import Search
+from vj.cascade.sections import TreeSection
 from vj.dataset.backgrounds import Scene, is_background
-from vj.detection.pipeline import Pipeline
+from vj.detection.pipeline import Pipeline, classify_poses, make_classifier
+from vj.features.colour.octaves import Octaves
 from vj.features.patches import pack
-from vj.features.warping import warp
 from vj.runtime.progress import Progress
 from vj.runtime.threads import chunks, parallel_map
-from vj.scan.poses import poses_to_boxes, poses_to_warps
-from vj.scan.pyramid import cut_into_bands, make_octaves, octave_table
+from vj.scan.poses import poses_to_boxes
+from vj.scan.pyramid import cut_into_bands
 from vj.scan.resizing import cut_windows
+from vj.scan.section_runners import SectionClassifier
+from vj.training.augmentation.positive_views import Augmentation, random_poses
 from vj.training.augmentation.scene_variations import augment_scene
 from vj.training.samples import Samples
 
@@ -29,6 +32,10 @@ _LONGEST_SEARCH = 4e9  # windows, for one stage: a few minutes
 _SAMPLES_FROM_A_SCENE = 57  # on average: 40,000 negatives are varied enough if they come from 700 scenes
 _NEARLY_ENOUGH = 0.9  # of the wanted negatives: another pass is not worth starting for the rest
 _MIN_SCENES, _MAX_SCENES = 100, 700  # that a stage draws from, while negatives are plentiful
+_FULL_WEIGHT_SIZE = 3.0  # windows
+_PASSING_VARIANTS = 0.15  # roughly, the share of the poses near a passing window that pass too
+_MAX_VARIANTS = 48
+_NEARBY = Augmentation(shift=0.5, scale=0.1, roll=9, stretch=0.07)  # its shift is in pairs of a level's pixels
 _MAX_SHARES = 10  # a scene gives at most this many times its share, so that one texture cannot swamp the rest
 
 
@@ -38,12 +45,31 @@ class _Sampling(NamedTuple):
     scanned_share: float  # of its bands
     kept_share: float  # of the windows that pass
     wanted: int  # from all scenes together
+    variants: int  # poses that are tried near each window that passes
 
 
 class _SceneYield(NamedTuple):
     negatives: Samples
     passed: float  # windows, with those that were not kept
     scanned: int
+
+
+def _passing_variants(
+    classifiers: list[SectionClassifier],
+    octaves: Octaves,
+    poses: np.ndarray,
+    objects: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+) -> Samples:
+    """More negatives from `count` poses near each of some. That is much quicker than to find them by another scan."""
+    centres, right, down = np.tile(poses, count)
+    changes = random_poses(len(centres), 0j, np.ones(2), _NEARBY, rng)
+    nearby = changes.real * right + changes.imag * down
+    nearby[0] += centres
+    survivors, patches = classify_poses(classifiers, octaves, np.zeros(len(centres), np.int64), nearby)
+    boxes = poses_to_boxes(survivors.poses, classifiers[0].section.scanned_box)
+    return Samples(patches, survivors.sums).pick(is_background(boxes, objects))
 
 
 class NegativeMiner:
@@ -62,24 +88,32 @@ class NegativeMiner:
         windows_on_first_level = self._pixels / (search.step * search.first_scale) ** 2
         self._windows_in_a_pass = windows_on_first_level / (1 - search.scale_factor**-2)  # a geometric series
 
-    def _sampling(self, wanted: int, found: int) -> _Sampling:
-        """Scan just enough to find a few times as many windows as are missing, and keep as many as are missing."""
+    def _sampling(self, wanted: int, found: int, passes: float) -> _Sampling:
+        """Scan just enough to find a few times as many windows as are missing, and keep as many as are missing.
+
+        If so many `passes` would find too few, variants of those that are found make up for it.
+        """
         missing = wanted - found
-        expected_in_a_pass = max(self.pass_rate * self._windows_in_a_pass * self._share_of_scenes, 1.0)
+        in_a_whole_pass = max(self.pass_rate * self._windows_in_a_pass, 1.0)
+        expected_in_a_pass = max(in_a_whole_pass * self._share_of_scenes, 1.0)
         scanned_share = min(1.0, _THINNING * missing / expected_in_a_pass)
         kept_share = min(1.0, missing / (expected_in_a_pass * scanned_share))
-        return _Sampling(scanned_share, kept_share, wanted)
+        variants = (missing / (in_a_whole_pass * passes) - 1) / _PASSING_VARIANTS
+        return _Sampling(scanned_share, kept_share, wanted, int(np.clip(variants, 0, _MAX_VARIANTS)))
 
     def mine(self, cascade: Cascade, wanted: int, max_passes: float, rng: np.random.Generator) -> Samples:
         """About `wanted` negatives as the last section sees them, or as many as `max_passes` over the scenes yield."""
         pipeline = Pipeline(cascade)
-        cost_of_a_pass = max(self._windows_in_a_pass + _SCENE_COST * len(self._scenes), _SHORTEST_PASS)
+        classifiers = [make_classifier(section) for section in cascade.sections]
+        setting_up = _SCENE_COST * len(self._scenes)
+        cost_of_a_pass = max(self._windows_in_a_pass + setting_up, _SHORTEST_PASS)
         budget = min(max_passes * cost_of_a_pass, _LONGEST_SEARCH)
         parts = [Samples.none(cascade.sections[-1])]
         found = scanned = cost = 0
         passed = 0.0
         while found < _NEARLY_ENOUGH * wanted and cost < budget:
-            mine_scene = functools.partial(self._mine_scene, pipeline, self._sampling(wanted, found))
+            sampling = self._sampling(wanted, found, (budget - cost) / (self._windows_in_a_pass + setting_up))
+            mine_scene = functools.partial(self._mine_scene, pipeline, classifiers, sampling)
             shuffled = [self._scenes[index] for index in rng.permutation(len(self._scenes))]
             tasks = list(zip(shuffled, rng.spawn(len(shuffled)), strict=True))
             for span in chunks(len(tasks), _SCENES_AT_ONCE):
@@ -96,39 +130,49 @@ class NegativeMiner:
         return Samples.join(parts)
 
     def _mine_scene(
-        self, pipeline: Pipeline, sampling: _Sampling, task: tuple[Scene, np.random.Generator]
+        self,
+        pipeline: Pipeline,
+        classifiers: list[SectionClassifier],
+        sampling: _Sampling,
+        task: tuple[Scene, np.random.Generator],
     ) -> _SceneYield:
         scene, rng = task
         picture, objects = augment_scene(scene, rng)
-        size = picture.shape[1], picture.shape[0]
-        window = pipeline.cascade.sections[0].window
-        pyramid = pipeline.pyramid(size)
+        window = pipeline.cascade.sections[0].scanned_box
+        pyramid = pipeline.pyramid(picture.size)
         if sampling.scanned_share < 1:
             band_rows = _THIN_BAND_ROWS if sampling.scanned_share < 0.05 else _THICK_BAND_ROWS
             bands = cut_into_bands(pyramid.levels["rows"].tolist(), band_rows)
             pyramid = pyramid.with_bands(bands[rng.random(len(bands)) < sampling.scanned_share])
 
-        source = make_octaves(picture, pyramid.octaves)
-        candidates = pipeline.scanner.scan(source, pyramid)
+        octaves = pipeline.octaves(picture, pyramid)
+        candidates = pipeline.scanner.scan(octaves, pyramid)
         shuffled = rng.permutation(len(candidates))
         candidates = candidates[shuffled[: rng.binomial(len(candidates), sampling.kept_share)]]
         boxes = pyramid.boxes(candidates, window)
         on_background = is_background(boxes, objects)
+        if len(classifiers) > 1:
+            # Small boxes get lower scores, so the sections that decide learn less from small windows.
+            sizes = boxes[:, 3] / pipeline.cascade.window[1]
+            on_background &= rng.random(len(boxes)) < sizes / _FULL_WEIGHT_SIZE
         candidates = candidates[on_background]
-        octaves = octave_table(size, pyramid.octaves)
+
         sums = pipeline.scanner.sums(candidates)
-        survivors = pipeline.refine(source, octaves, boxes[on_background], sums)
+        survivors = pipeline.refine(octaves, boxes[on_background], sums)
         # Box regression may have moved a window onto an object.
         passed = np.flatnonzero(is_background(poses_to_boxes(survivors.poses, window), objects))
 
         # A scene's fair share goes by its area. Even a tiny scene may give ten.
         limit = 10 + int(_MAX_SHARES * sampling.wanted * scene.pixels / self._pixels / self._share_of_scenes)
         chosen = survivors.pick(passed[:limit])
-        section = pipeline.cascade.sections[-1]
-        if len(pipeline.cascade.sections) > 1:
-            patches = warp(source, poses_to_warps(chosen.poses, window, section, octaves), section.patch_format)
+        last = classifiers[-1]
+        if isinstance(last.section, TreeSection):  # which scans a level's own pixels
+            crops = cut_windows(octaves.pixels, pyramid.levels, candidates[chosen.indices], window)
+            negatives = Samples(pack(crops, last.section.patch_format), chosen.sums)
         else:
-            patches = pack(
-                cut_windows(source, pyramid.levels, candidates[chosen.indices], window), section.patch_format
-            )
-        return _SceneYield(Samples(patches, chosen.sums), len(passed) / sampling.kept_share, pyramid.windows)
+            patches = last.cut(octaves, np.zeros(len(chosen.sums), np.int64), chosen.poses, window)
+            negatives = Samples(patches, chosen.sums)
+            if sampling.variants and len(patches):
+                variants = _passing_variants(classifiers, octaves, chosen.poses, objects, sampling.variants, rng)
+                negatives = Samples.join([negatives, variants]).pick(slice(limit))
+        return _SceneYield(negatives, len(passed) / sampling.kept_share, pyramid.windows)

@@ -13,14 +13,14 @@ class Samples(NamedTuple):
     sums: np.ndarray  # float64 (n,): of the votes so far
 
     @staticmethod
-    def none(section: Section) -> "Samples":
+    def none(section: Section) -> Samples:
         return Samples(np.zeros((0, section.patch_format.size), np.uint8), np.zeros(0))
 
     @staticmethod
-    def join(parts: "Sequence[Samples]") -> "Samples":
+    def join(parts: Sequence[Samples]) -> Samples:
         return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def pick(self, chosen: np.ndarray) -> "Samples":
+    def pick(self, chosen: np.ndarray | slice) -> Samples:
         return Samples(self.patches[chosen], self.sums[chosen])
 
 

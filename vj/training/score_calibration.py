@@ -19,7 +19,7 @@ from vj.detection.scores import score_boxes, sigmoid, size_log_odds, strength_lo
 from vj.runtime.threads import chunks, parallel_map
 from vj.training.augmentation.scene_variations import augment_scene
 
-_FALSE_BOXES_PER_PHOTO = 0.1  # at the default threshold
+_FALSE_BOXES_PER_PHOTO = 0.05  # at the default threshold; photos of another kind than the validation set's give more
 _MIN_KEPT = 2 / 3  # of the objects that the cascade finds at all: the threshold never hides more
 _MAX_PIXELS = 200e6  # that are scanned
 _ENOUGH_FALSE_BOXES = 2000  # at which the scan ends sooner
@@ -46,10 +46,10 @@ def _scan_photos(pipeline: Pipeline, photos: list[Scene], seed: int, threads: in
 
     def scan(task: tuple[Scene, np.random.Generator]) -> _ScannedPhoto:
         scene, task_rng = task
-        grey, boxes = augment_scene(scene, task_rng, mild=True)
-        merged = pipeline.find(grey)
+        picture, boxes = augment_scene(scene, task_rng, mild=True)
+        merged = pipeline.find(picture)
         is_hit = pairwise_iou(merged.boxes, boxes[: scene.objects]).max(axis=1, initial=0) >= _HIT_IOU
-        return _ScannedPhoto(merged, grey.size, is_hit, is_background(merged.boxes, boxes))
+        return _ScannedPhoto(merged, picture.grey.size, is_hit, is_background(merged.boxes, boxes))
 
     rng = np.random.default_rng(seed)
     scenes = [photos[index] for index in rng.permutation(len(photos))] * _MAX_PASSES
@@ -64,15 +64,17 @@ def _scan_photos(pipeline: Pipeline, photos: list[Scene], seed: int, threads: in
 
 
 def object_strengths(pipeline: Pipeline, positives: Positives, threads: int) -> np.ndarray:
-    """The strength with which each of a sample of the positives is found on its canvas, or 0."""
-    object_box = positives.object_box[None]
+    """The strength with which each of a sample of the positives is found, or 0. A crop is a picture of its own."""
+    crops = positives.objects_only()
 
-    def strength(canvas: np.ndarray) -> float:
-        merged = pipeline.find(canvas)
+    def strength(index: int) -> float:
+        in_scene = positives.in_scene[index]
+        object_box = np.array([positives.object_box if in_scene else (0.0, 0.0, *crops.size)])
+        merged = pipeline.find((positives.canvases if in_scene else crops).pick(index))
         return float(merged.strengths[pairwise_iou(merged.boxes, object_box)[:, 0] >= _HIT_IOU].max(initial=0))
 
-    sample = positives.canvases[:: math.ceil(len(positives.canvases) / _MAX_OBJECTS)]
-    return np.array(parallel_map(strength, list(sample), threads))
+    sample = range(0, positives.total, math.ceil(positives.total / _MAX_OBJECTS))
+    return np.array(parallel_map(strength, sample, threads))
 
 
 def fit_scoring(strengths: np.ndarray, prior_log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Scoring:
@@ -90,10 +92,12 @@ def fit_scoring(strengths: np.ndarray, prior_log_odds: np.ndarray, labels: np.nd
     slope, intercept = coefficients
     midpoint = math.exp(np.clip(-intercept / max(slope, 0.5), -10, 10))
     slope = float(np.clip(slope, 0.5, 5))  # any steeper, and the best scores would all round to 1
-    return Scoring(float(f"{midpoint:.4g}"), round(slope, 3), size_prior=SizePrior())
+    return Scoring(float(f"{midpoint:.4g}"), round(slope, 3))
 
 
-def _fit_to_photos(photos: list[_ScannedPhoto], objects: np.ndarray | None, object_weight: float) -> Scoring:
+def _fit_to_photos(
+    photos: list[_ScannedPhoto], prior: SizePrior, objects: np.ndarray | None, object_weight: float
+) -> Scoring:
     """Fit to the photos' true and false boxes; or, given the strengths of `objects`, to those and the false boxes."""
     is_hit = np.concatenate([photo.is_hit for photo in photos])
     used = np.concatenate([photo.is_false for photo in photos])
@@ -107,30 +111,32 @@ def _fit_to_photos(photos: list[_ScannedPhoto], objects: np.ndarray | None, obje
     scoring = Scoring(midpoint=5.0, slope=2.5)  # a first guess
     for _ in range(3):  # the size prior depends on the scores of a box's peers, so the fit is repeated
         by_photo = [
-            size_log_odds(SizePrior(), strength_log_odds(scoring, merged.strengths), merged.boxes, pixels)
+            size_log_odds(prior, strength_log_odds(scoring, merged.strengths), merged.boxes, pixels)
             for merged, pixels, _, _ in photos
         ]
         prior_log_odds = np.append(np.concatenate(by_photo)[used], np.zeros(len(objects)))
         scoring = fit_scoring(strengths, prior_log_odds, labels, weights)
-    return scoring
+    return replace(scoring, size_prior=prior)
 
 
 def _default_threshold(false_scores: np.ndarray, object_scores: np.ndarray, photo_count: float) -> float:
     """At least 0.5, and high enough for few false boxes; but low enough to keep most of the objects."""
     allowed = int(_FALSE_BOXES_PER_PHOTO * photo_count)
-    threshold = max(0.5, np.sort(false_scores)[::-1][allowed]) if allowed < len(false_scores) else 0.5
+    threshold = np.sort(false_scores)[::-1][allowed:].max(initial=0.5)
     if len(object_scores):
         threshold = min(threshold, np.quantile(object_scores, 1 - _MIN_KEPT))
     return round(float(threshold), 3)
 
 
-def calibrate(cascade: Cascade, validation: Subset, seed: int, threads: int) -> tuple[Scoring, dict[str, float]]:
+def calibrate(
+    cascade: Cascade, prior: SizePrior, validation: Subset, seed: int, threads: int
+) -> tuple[Scoring, dict[str, float]]:
     """The scoring, and the figures that it gives.
 
     Crops say little about false boxes, so without validation photos they are counted on scikit-image's samples.
     """
     pipeline = Pipeline(cascade)
-    scenes = validation.photos or [Scene(grey, grey.shape[::-1]) for grey in everyday_photos()]
+    scenes = validation.photos or [Scene(photo, photo.size) for photo in everyday_photos()]
     photos, labelled_objects = _scan_photos(pipeline, scenes, seed, threads)
     photo_count = sum(photo.pixels for photo in photos) / math.prod(PHOTO_SIZE)  # as photos of the standard size
     objects = object_strengths(pipeline, validation.positives, threads)
@@ -138,7 +144,7 @@ def calibrate(cascade: Cascade, validation: Subset, seed: int, threads: int) -> 
 
     # Labelled photos show how common the objects are. Without enough of them, assume one object to a photo.
     stand_ins = None if labelled_objects >= _ENOUGH_LABELS else found
-    scoring = _fit_to_photos(photos, stand_ins, object_weight=photo_count / len(objects))
+    scoring = _fit_to_photos(photos, prior, stand_ins, object_weight=photo_count / len(objects))
 
     false_scores = np.concatenate(
         [

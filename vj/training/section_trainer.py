@@ -8,17 +8,16 @@ import numpy as np
 from vj.cascade.cascade import Cascade
 from vj.cascade.sections import Role, Section
 from vj.dataset.loading import Dataset, Subset
-from vj.features.feature_extractor import FeatureExtractor
+from vj.detection.pipeline import make_classifier
 from vj.runtime.progress import Progress
-from vj.scan.patch_classifier import PatchClassifier
 from vj.training.augmentation.positive_views import passing_views
 from vj.training.checkpoint import StageSurvivors, TrainingState
+from vj.training.learners.regressor_training import reduces_the_error, train_box_regressor
+from vj.training.learners.stage_boosting import boost_stage
+from vj.training.learners.stage_threshold import choose_threshold
 from vj.training.negative_mining import NegativeMiner
 from vj.training.recipes.plans import RegressorPlan, SectionPlan
-from vj.training.regressor_training import reduces_the_error, train_box_regressor
 from vj.training.samples import Samples, StageSamples
-from vj.training.stage_boosting import boost_stage
-from vj.training.stage_threshold import choose_threshold
 from vj.training.unlabelled_objects import find_unlabelled_objects, with_ignored_boxes
 
 NEGATIVES_RAN_OUT = "the negatives ran out"
@@ -131,7 +130,7 @@ class SectionTrainer:
 
     def _with_votes(self, stage_alone: Section, samples: StageSamples) -> StageSurvivors:
         """The samples with the new stage's votes, which come from the detector's own arithmetic and not from bins."""
-        classifier = PatchClassifier(stage_alone)
+        classifier = make_classifier(stage_alone)
 
         def voted(group: Samples) -> Samples:
             return group._replace(sums=classifier.classify(group.patches.__getitem__, group.sums, self._threads))
@@ -144,7 +143,7 @@ class SectionTrainer:
         state = self.state
         started = time.perf_counter()
         name = f"stage {len(state.stages) + 1}"
-        targets, options = plan.stages[state.stage_index]
+        targets, learner = plan.stages[state.stage_index]
         if state.stage_index == 0:
             earlier = state.cascade.sections
             section = plan.section
@@ -155,29 +154,27 @@ class SectionTrainer:
             raise _SectionEnds("false alarms are rare enough")
         samples = self._gather_samples(replace(state.cascade, sections=(*earlier, section)), plan, rng)
 
-        pool = plan.draw_pool(rng)
         self._progress.begin(f"{name}: boosting", None, "rounds")
-        extractor = FeatureExtractor(pool, section.patch_format)
-        trees = boost_stage(samples, extractor, targets, options, rng, self._threads, self._progress)
-        if trees is None:
+        rounds = boost_stage(samples, section, learner, targets, rng, self._threads, self._progress)
+        if not rounds:
             raise _SectionEnds("no feature tells the positives from the negatives")
 
-        voted = self._with_votes(plan.section.with_stage(trees, pool, threshold=-1e9), samples)
+        voted = self._with_votes(learner.add_stage(plan.section, rounds, threshold=-1e9), samples)
         threshold = choose_threshold(targets, voted.validation_positives.sums, voted.validation_negatives.sums)
         hit_rate = float(np.mean(voted.validation_positives.sums >= threshold))
         false_alarm_rate = float(np.mean(voted.validation_negatives.sums >= threshold))
         if false_alarm_rate > max(_USELESS_RATE, targets.false_alarm_rate):
             raise _SectionEnds("another stage would reject too little")
 
-        state.cascade = replace(state.cascade, sections=(*earlier, section.with_stage(trees, pool, threshold)))
+        state.cascade = replace(state.cascade, sections=(*earlier, learner.add_stage(section, rounds, threshold)))
         state.stage_index += 1
         state.survivors = StageSurvivors(*(group.pick(group.sums >= threshold) for group in voted))
         state.pass_rate *= false_alarm_rate
         state.validation_pass_rate *= false_alarm_rate
-        state.stages.append({"trees": len(trees.sizes), "hit_rate": hit_rate, "false_alarm_rate": false_alarm_rate})
+        state.stages.append({"trees": len(rounds), "hit_rate": hit_rate, "false_alarm_rate": false_alarm_rate})
         hit_rate_so_far = len(state.survivors.validation_positives.sums) / _validation_size(plan)
         self._progress.say(
-            f"{name:>8}: {len(trees.sizes):4} {'stumps' if options.depth == 1 else 'trees '}"
+            f"{name:>8}: {len(rounds):4} {learner.name:6}"
             f"  hit rate {hit_rate:.3f}  false alarms {false_alarm_rate:.3f}"
             f"  (so far {hit_rate_so_far:.3f} and {state.validation_pass_rate:.1e})"
             f"  {len(samples.negatives.sums):6} negatives  {time.perf_counter() - started:5.1f} s"
@@ -198,12 +195,9 @@ class SectionTrainer:
         )
         if not len(views.sums) or not len(validation_views.sums):
             return
-        pool = plan.draw_pool(rng)
-        regressor = train_box_regressor(
-            plan.section, views.patches, offsets, pool, plan.trees, plan.boosting, rng, threads
-        )
+        regressor = train_box_regressor(plan.section, views.patches, offsets, plan.learner, plan.ferns, rng, threads)
         if regressor and reduces_the_error(regressor, validation_views.patches, validation_offsets, threads):
             self.state.cascade = replace(before, sections=(*before.sections, regressor))
             self._progress.say(
-                f"box regression: {len(regressor.trees.sizes)} trees  {time.perf_counter() - started:.1f} s"
+                f"box regression: {len(regressor.ferns.votes)} ferns  {time.perf_counter() - started:.1f} s"
             )

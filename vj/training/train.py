@@ -22,15 +22,15 @@ from vj.runtime.progress import Progress
 from vj.runtime.threads import thread_count
 from vj.training.advice import final_advice, save_sample_sheet
 from vj.training.checkpoint import Checkpoint, TrainingState
-from vj.training.recipes.accurate import accurate_recipe
-from vj.training.recipes.classic import classic_recipe
+from vj.training.recipes.accurate import accurate_canvas, accurate_recipe
+from vj.training.recipes.classic import classic_canvas, classic_recipe
 from vj.training.recipes.plans import Recipe
 from vj.training.recipes.user_options import UserOptions
 from vj.training.score_calibration import calibrate
 from vj.training.section_trainer import SectionTrainer
 from vj.training.unlabelled_objects import report_unlabelled_objects
 
-RECIPES = {"accurate": accurate_recipe, "classic": classic_recipe}
+RECIPES = {"accurate": (accurate_canvas, accurate_recipe), "classic": (classic_canvas, classic_recipe)}
 
 
 def _recipe_name(recipe: str | None, output: PathLike | None) -> str:
@@ -97,7 +97,7 @@ def train(
     Without `mirror`, the objects' mirror images are not learned.
     `stages` limits their number. Each keeps at least `hit_rate` of the validation positives, and grows until it
     passes at most `false_alarm_rate` of the validation negatives; by default the recipe sets both, stage by stage.
-    `variant` is AdaBoost's: "discrete", "real" or "gentle". `depth` is that of the trees, 1 for stumps.
+    `variant` is AdaBoost's: "discrete", "real" or "gentle". `depth` is that of the trees or ferns, 1 for stumps.
     With `progress`, a report goes to standard error.
 
     >>> train("cars", "not-cars", output="cars.vj")  # doctest: +SKIP
@@ -112,6 +112,7 @@ def train(
         sheets = [sample_sheet, unlabelled_sheet]
         check_pictures(sheets, [], overwrite)
     name = _recipe_name(recipe, output)
+    canvas_for, plan_recipe = RECIPES[name]
     window = _checked_window(window)
     options = UserOptions(stages, hit_rate, false_alarm_rate, variant, depth, mirror).checked()
     seed = whole_number("seed", seed, 0)
@@ -123,27 +124,27 @@ def train(
         others = [] if negatives is None else list_images(negatives, "negatives", findings, class_name, window)
         protect_inputs((record.picture for record in objects + others if isinstance(record.picture, Path)), sheets)
         try:
-            dataset, fingerprint = load_dataset(objects, others, window, seed, findings, threads, report)
+            dataset, fingerprint = load_dataset(objects, others, window, canvas_for, seed, findings, threads, report)
         finally:  # they may explain an error too
             report.say(*findings.lines())
         report.say(dataset.overview())
-        mean = dataset.training.positives.objects_only().mean(axis=0).astype(np.uint8)
+        mean = dataset.training.positives.objects_only().grey.mean(axis=0).astype(np.uint8)
         if sample_sheet:
             save_sample_sheet(sample_sheet, dataset.training.positives, mean)
             report.say(f"Look at {sample_sheet}: the mean should show the object's outline.")
 
-        plans = RECIPES[name](dataset, options)
+        plans = plan_recipe(dataset, options)
         description = {"name": name, "seed": seed, **options._asdict(), "data": dataset.overview()}
         checkpoint = Checkpoint(output, json.dumps([__version__, fingerprint, description]), report)
-        state = checkpoint.load() or TrainingState(Cascade((), plans.search))
+        state = checkpoint.load() or TrainingState(Cascade((), plans.search, suppression=plans.suppression))
         trainer = SectionTrainer(dataset, state, seed, threads, report)
         _train_sections(trainer, plans, options.stages, checkpoint)
         report.say(f"Finished after {len(state.stages)} stages: {state.stop_reason}.")
 
         trainer.search_for_unlabelled_objects()
         report.say(*report_unlabelled_objects(state.unlabelled, dataset, unlabelled_sheet))
-        cascade = trainer.usable_cascade()
-        scoring, rates = calibrate(cascade, trainer.dataset.validation, seed, threads)
+        cascade = replace(trainer.usable_cascade(), head_start=plans.head_start)
+        scoring, rates = calibrate(cascade, plans.size_prior, trainer.dataset.validation, seed, threads)
         figures = {**rates, "stop": state.stop_reason, "stages": state.stages, "mean": mean.tobytes().hex()}
         cascade = replace(cascade, scoring=scoring, recipe=description, figures=figures)
         report.say(*final_advice(rates, dataset, state.stop_reason))

@@ -68,7 +68,7 @@ def find_unlabelled_objects(cascade: Cascade, dataset: Dataset, threads: int) ->
     cutoff = min(_STRENGTH_DISCOUNTS) * min(low_quantiles)
 
     def strong_boxes(scene: Scene) -> MergedBoxes:
-        merged = pipeline.find(scene.grey())
+        merged = pipeline.find(scene.read())
         return merged.pick(is_background(merged.boxes, scene.boxes) & (merged.strengths >= cutoff))
 
     by_scene = parallel_map(strong_boxes, scenes, threads)
@@ -103,7 +103,7 @@ def report_unlabelled_objects(unlabelled: UnlabelledObjects, dataset: Dataset, s
     for name in names:
         findings.note("Negatives that seem to hold an unlabelled object, which was not mined", name)
     if sheet and objects:
-        crops = [crop_box(scene.grey(), box, margin=0.25) for scene, box in objects[:_MAX_ON_THE_SHEET]]
+        crops = [crop_box(scene.read().grey, box, margin=0.25) for scene, box in objects[:_MAX_ON_THE_SHEET]]
         write_image(sheet, contact_sheet(crops, names))
         return [*findings.lines(), f"Look at {sheet}. Label those that are objects, or take their images out."]
     if sheet and is_sealed(sheet):  # it is from an earlier training

@@ -3,15 +3,13 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
+from typing import Any, BinaryIO, NamedTuple
 
 from PIL import Image, UnidentifiedImageError
 
 from vj.errors import Error, cause, optional
 from vj.files.images.pixels import MAX_PIXELS, check_size, is_sideways
 from vj.files.paths import PathLike, refuse_address
-
-Content = TypeVar("Content")
 
 PAGED_FORMATS = frozenset({"AVIF", "DCX", "FLI", "GIF", "HEIF", "MPO", "PNG", "TIFF", "WEBP"})
 
@@ -34,7 +32,7 @@ class Header(NamedTuple):
     transparent: bool
 
 
-class Page(NamedTuple, Generic[Content]):
+class Page[Content](NamedTuple):
     number: int | None  # from 0; None in a file of one picture
     time: float | None  # seconds from an animation's start
     content: Content
@@ -145,7 +143,7 @@ def image_size(path: PathLike) -> tuple[tuple[int, int], int]:
         return image.size[::-1] if sideways else image.size, orientation
 
 
-def read_pages(path: PathLike, convert: Callable[[Image.Image], Content]) -> Iterator[Page[Content]]:
+def read_pages[Content](path: PathLike, convert: Callable[[Image.Image], Content]) -> Iterator[Page[Content]]:
     """What `convert` makes of each page of a document, or each frame of an animation, one at a time."""
     with opened(path) as image:
         indices = seek_first_page(image)

@@ -14,10 +14,7 @@ from vj.files.paths import PathLike
 
 Picture = PathLike | np.ndarray | Image.Image
 
-_TO_GREY = {
-    "bgr": {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY},
-    "rgb": {3: cv2.COLOR_RGB2GRAY, 4: cv2.COLOR_RGBA2GRAY},
-}
+_TO_GREY = {"bgr": cv2.COLOR_BGR2GRAY, "rgb": cv2.COLOR_RGB2GRAY}
 COLOR_ORDERS = tuple(_TO_GREY)
 
 
@@ -40,9 +37,9 @@ def stored_pixels(image: Image.Image, colour: bool) -> np.ndarray:
     return eight_bits(pixels)
 
 
-def grey_of(image: Image.Image) -> np.ndarray:
+def pixels_of(image: Image.Image, colour: bool) -> np.ndarray:
     """The page that the image is at, upright."""
-    return upright(stored_pixels(image, colour=False), orientation_of(image))
+    return upright(stored_pixels(image, colour), orientation_of(image))
 
 
 def _first_page(path: PathLike, colour: bool) -> np.ndarray:
@@ -69,20 +66,25 @@ def check_picture_type(picture: object) -> None:
         raise Error(f"an image must be a path, a NumPy array or a PIL image, not {type(picture).__name__}{hint}")
 
 
-def to_grey(picture: Picture, color: str = "bgr") -> np.ndarray:
-    """uint8 (height, width) from a path, a PIL image, or an array whose channels are in the order `color`."""
+def to_pixels(picture: Picture, colour: bool = True) -> np.ndarray:
+    """uint8 (height, width) or (height, width, 3). An array keeps its order, and a file gives BGR if `colour`."""
     if isinstance(picture, Image.Image):
         with opened(picture) as image:
-            return grey_of(image)
+            return pixels_of(image, colour)
     if not isinstance(picture, np.ndarray):
         check_picture_type(picture)
-        return _first_page(picture, colour=False)
-    pixels = picture
-    check_shape(pixels)
-    if pixels.ndim == 2:
-        return eight_bits(pixels)
-    if pixels.shape[2] < 3 or not pixels.size:
-        return eight_bits(pixels[..., 0])
-    if pixels.dtype != np.uint8:
-        pixels = eight_bits(pixels[..., :3])
-    return cv2.cvtColor(pixels, _TO_GREY[color][pixels.shape[2]])
+        return _first_page(picture, colour)
+    check_shape(picture)
+    if picture.ndim == 2:
+        return eight_bits(picture)
+    if picture.shape[2] < 3 or not picture.size:
+        return eight_bits(picture[..., 0])
+    if picture.shape[2] == 4 and picture.dtype == np.uint8:
+        return cv2.cvtColor(picture, cv2.COLOR_BGRA2BGR)
+    return eight_bits(picture[..., :3])
+
+
+def to_grey(picture: Picture, color: str = "bgr") -> np.ndarray:
+    """uint8 (height, width) from a path, a PIL image, or an array whose channels are in the order `color`."""
+    pixels = to_pixels(picture, colour=False)
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, _TO_GREY[color])

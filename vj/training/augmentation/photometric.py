@@ -8,7 +8,11 @@ import functools
 import cv2
 import numpy as np
 
+from vj.features.colour.luma_chroma import NEUTRAL_CHROMA, LumaChroma
+
 _STRONGEST_NOISE = 10  # grey levels of standard deviation
+_GREY = 0.3  # the share of the pictures in colour that lose it
+_TINTED = 0.3  # and of all, the share that get another saturation and a colour cast
 
 
 def random_tone(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -17,6 +21,24 @@ def random_tone(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     gamma = np.exp(rng.uniform(-0.6, 0.6))
     curve = 255 * exposure * np.linspace(0, 1, 256) ** gamma
     return cv2.LUT(pixels, np.rint(curve.clip(0, 255)).astype(np.uint8))
+
+
+def random_colour(chroma: tuple[np.ndarray, ...], rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Planes of colour as they are, or made grey; and then perhaps tinted, as by a lamp or an old print."""
+    grey, tinted = rng.random(2) < (_GREY, _TINTED)
+    saturation = 0.0 if grey else np.exp(rng.uniform(-0.8, 0.4))
+    casts = rng.normal(0, (18, 8)) * tinted
+    if not chroma or not (grey or tinted):
+        return chroma
+    curves = (
+        np.abs(neutral + saturation * (np.arange(256) - neutral) + cast).clip(0, 127).round().astype(np.uint8)
+        for neutral, cast in zip(NEUTRAL_CHROMA, casts, strict=True)
+    )
+    return tuple(map(cv2.LUT, chroma, curves, strict=False))
+
+
+def blurred(picture: LumaChroma, deviation: float) -> LumaChroma:
+    return picture.resampled(picture.size, lambda plane, _, pitch: cv2.GaussianBlur(plane, (0, 0), deviation / pitch))
 
 
 @functools.cache

@@ -1,21 +1,22 @@
 """Views of the positives as a scan would meet them: off centre, tilted, mirrored, blurred or partly covered."""
 
+import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from vj.cascade.cascade import Cascade
-from vj.dataset.positives import CANVAS_WINDOWS, OVERSAMPLING, Positives
+from vj.dataset.positives import OVERSAMPLING, Positives
 from vj.detection.box_regression import target_offsets
-from vj.detection.pipeline import classify_stack
+from vj.detection.pipeline import classify_stack, make_classifier
+from vj.features.colour.luma_chroma import LumaChroma
 from vj.runtime.threads import chunks, parallel_map
-from vj.scan.patch_classifier import PatchClassifier
-from vj.training.augmentation.photometric import random_noise, random_tone
+from vj.training.augmentation.photometric import blurred, random_colour, random_noise, random_tone
+from vj.training.augmentation.surroundings import crowd, lend_surroundings, occlude, truncate
 from vj.training.samples import Samples
 
-_VIEWS_IN_A_TASK = 1024
-_VIEWS_ALIKE = 32  # canvases that are blurred by the same amount, or covered in the same shape
+_CANVASES_IN_A_TASK = 512
+_CANVASES_ALIKE = 32  # that are blurred by the same amount, or covered in the same shape
 
 
 class Augmentation(NamedTuple):
@@ -30,55 +31,65 @@ class Augmentation(NamedTuple):
     # The shares of the views that are changed in each way.
     blurred: float = 0.0
     occluded: float = 0.0
+    crowded: float = 0.0  # by another object from a scene
     truncated: float = 0.0  # by the image's edge
     toned: float = 0.0
     noisy: float = 0.0
+    # Of the crops: the share that is set into another object's scene, and that shown as a picture of its own.
+    in_scenes: float = 0.0
+    alone: float = 0.0
     # How often an object with real surroundings is drawn, and how often a crop.
     scene_weight: float = 1.0
     crop_weight: float = 1.0
+    views_of_a_canvas: int = 1  # they differ only in their pose
 
 
-def _occlude(canvases: np.ndarray, positives: Positives, rng: np.random.Generator) -> None:
-    """Cover an ellipse that reaches in from one side, with pixels from other objects that are turned upside down."""
-    count, height, width = canvases.shape
-    window = np.array(positives.window)
-    direction = rng.uniform(0, 2 * np.pi)
-    radii = rng.uniform(0.15, 0.4, 2) * OVERSAMPLING * window
-    distance = rng.uniform(0.3, 0.55) * OVERSAMPLING * window
-    centre = np.array([width, height]) / 2 + distance * (np.cos(direction), np.sin(direction))
-    ellipse = centre.tolist(), (2 * radii).tolist(), rng.uniform(0, 180)
-    mask = cv2.ellipse(np.zeros((height, width), np.uint8), ellipse, 1, cv2.FILLED)
-    others = positives.canvases[rng.integers(len(positives.canvases), size=count), ::-1]
-    np.copyto(canvases, np.roll(others, rng.integers(width), axis=2), where=mask > 0)
-
-
-def _truncate(canvases: np.ndarray, rng: np.random.Generator) -> None:
-    """Let the image's edge cut through the objects. Beyond the edge, a scan sees the last pixel repeated."""
-    turned = np.rot90(canvases, int(rng.integers(4)), (1, 2))
-    edge = round(turned.shape[1] * (0.5 - rng.uniform(0.1, 0.4) / CANVAS_WINDOWS))
-    turned[:, :edge] = turned[:, edge : edge + 1]
+def _as_one_image(canvases: LumaChroma) -> LumaChroma:
+    return canvases.mapped(lambda plane: plane.reshape(-1, plane.shape[2]))
 
 
 def _augment_pixels(
-    canvases: np.ndarray, positives: Positives, amounts: Augmentation, rng: np.random.Generator
+    canvases: LumaChroma, positives: Positives, amounts: Augmentation, rng: np.random.Generator
 ) -> None:
-    for span in chunks(len(canvases), _VIEWS_ALIKE):
-        alike = canvases[span]
-        as_one_image = alike.reshape(-1, canvases.shape[2])
-        if rng.random() < amounts.occluded:
-            _occlude(alike, positives, rng)
-        if rng.random() < amounts.blurred:
-            deviation = OVERSAMPLING * amounts.max_blur * rng.uniform(0.25, 1)
-            cv2.GaussianBlur(as_one_image, (0, 0), deviation, dst=as_one_image)
-        if rng.random() < amounts.toned:
-            as_one_image[:] = random_tone(as_one_image, rng)
-        if rng.random() < amounts.noisy:
-            as_one_image[:] = random_noise(as_one_image, rng.uniform(1, 2), rng)
-        if rng.random() < amounts.truncated:
-            _truncate(alike, rng)
+    if rng.random() < amounts.occluded:
+        occlude(canvases, positives, rng)
+    elif rng.random() < amounts.crowded:
+        crowd(canvases, positives, rng)
+    picture = before = _as_one_image(canvases)
+    if rng.random() < amounts.blurred:
+        picture = blurred(picture, OVERSAMPLING * amounts.max_blur * rng.uniform(0.25, 1))
+    grey = picture.grey
+    if rng.random() < amounts.toned:
+        grey = random_tone(grey, rng)
+    if rng.random() < amounts.noisy:
+        grey = random_noise(grey, rng.uniform(1, 2), rng)
+    for old, new in zip(before.planes, (grey, *random_colour(picture.chroma, rng)), strict=True):
+        if new is not old:
+            old[:] = new
+    if rng.random() < amounts.truncated:
+        truncate(canvases, positives.format, int(rng.integers(4)), rng.uniform(-0.25, 0.4))
 
 
-def _random_poses(
+def _augmented_canvases(
+    positives: Positives, objects: np.ndarray, amounts: Augmentation, rng: np.random.Generator
+) -> LumaChroma:
+    """A stack in another order than that of `objects`."""
+    draws = np.where(positives.in_scene[objects], 1, rng.random(len(objects)))
+    objects = objects[draws.argsort(kind="stable")]
+    lent = np.count_nonzero(draws < amounts.in_scenes)
+    alone = slice(lent, np.count_nonzero(draws < amounts.in_scenes + amounts.alone))
+    canvases = positives.canvases.pick(objects)
+    if lent:
+        for plane, new in zip(canvases.planes, lend_surroundings(positives, objects[:lent], rng).planes, strict=True):
+            plane[:lent] = new
+    for span in chunks(len(objects), _CANVASES_ALIKE):
+        _augment_pixels(canvases.pick(span), positives, amounts, rng)
+    for side in range(4):
+        truncate(canvases.pick(alone), positives.format, side, 0)
+    return canvases
+
+
+def random_poses(
     count: int, centre: complex, pixel_size: np.ndarray, amounts: Augmentation, rng: np.random.Generator
 ) -> np.ndarray:
     """Windows near the object on a canvas. `pixel_size` is the width and height of a pixel of one that fits it."""
@@ -99,25 +110,25 @@ def passing_views(
 
     Also returns the offsets, (4, views), that box regression should predict for them.
     """
-    classifiers = [PatchClassifier(section) for section in cascade.sections]
-    window = cascade.sections[0].window
+    classifiers = [make_classifier(section) for section in cascade.sections]
+    window = cascade.sections[0].scanned_box
     ranges = cascade.sections[-1].regression_ranges
-    _, height, width = positives.canvases.shape
-    centre = complex(width, height) / 2
+    centre = complex(*positives.format.size) / 2
     pixel_size = OVERSAMPLING * np.divide(positives.window, window)
-    weights = np.where(positives.in_scene, amounts.scene_weight, amounts.crop_weight)
-    objects = rng.choice(len(weights), count, p=weights / weights.sum())
+    # An object that is smaller than the window is more blurred than a scan will meet it.
+    weights = np.where(positives.in_scene, amounts.scene_weight, amounts.crop_weight) * np.minimum(positives.sizes, 1)
+    objects = rng.choice(len(weights), math.ceil(count / amounts.views_of_a_canvas), p=weights / weights.sum())
 
     def make_views(task: tuple[slice, np.random.Generator]) -> tuple[Samples, np.ndarray]:
         span, task_rng = task
-        canvases = positives.canvases[objects[span]]
-        _augment_pixels(canvases, positives, amounts, task_rng)
-        poses = _random_poses(len(canvases), centre, pixel_size, amounts, task_rng)
-        survivors, patches = classify_stack(classifiers, canvases, poses)
+        canvases = _augmented_canvases(positives, objects[span], amounts, task_rng)
+        pictures = np.arange(len(canvases.grey)).repeat(amounts.views_of_a_canvas)
+        poses = random_poses(len(pictures), centre, pixel_size, amounts, task_rng)
+        survivors, patches = classify_stack(classifiers, canvases, pictures, poses)
         offsets = target_offsets(survivors.poses, centre, pixel_size.prod(), ranges, window)
         return Samples(patches, survivors.sums), offsets
 
-    spans = chunks(count, _VIEWS_IN_A_TASK)
+    spans = chunks(len(objects), _CANVASES_IN_A_TASK)
     tasks = list(zip(spans, rng.spawn(len(spans)), strict=True))
     samples, offsets = zip(*parallel_map(make_views, tasks, threads), strict=True)
     return Samples.join(samples), np.hstack(offsets)

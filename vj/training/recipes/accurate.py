@@ -1,142 +1,169 @@
-"""The `accurate` recipe. Each of its four sections looks closer at fewer windows than the one before."""
+"""The `accurate` recipe: sections of ferns on colour and gradient channels, each looking closer at fewer windows.
+
+The sizes here are for a large dataset. A smaller one gets fewer samples, and fewer and shallower ferns.
+"""
 
 import math
-from collections.abc import Callable
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from vj.boosting.driver import BoostingOptions
-from vj.cascade.model import Search
-from vj.cascade.sections import Role, Section
+from vj.cascade.model import HeadStart, Search, SizePrior, Suppression
+from vj.cascade.sections import FernSection, Role, no_ferns
 from vj.dataset.loading import Dataset
+from vj.dataset.positives import CanvasFormat
 from vj.dataset.window_size import MIN_TRAINING_SIDE
-from vj.features.channel_pool import channel_pool
-from vj.features.feature_types import FeatureType
-from vj.features.haar import haar_pool
-from vj.features.rectangles import Features
+from vj.features.cells.channels import CELL
 from vj.files.images.pixels import Size
 from vj.training.augmentation.positive_views import Augmentation
+from vj.training.learners.fern_learner import FernLearner
 from vj.training.recipes.plans import Recipe, RegressorPlan, SectionPlan, StagePlan, ramp, sample_count
-from vj.training.recipes.user_options import UserOptions
+from vj.training.recipes.user_options import ROWS_FOR_A_TREE, UserOptions
 
-_FRONT_SIDE = 16  # pixels, of a square with the area of the front's window
+_ENOUGH_IN_SCENES = 0.1  # the share of the objects from which their surroundings are worth learning
+_WIDE_CANVAS = 3.0  # windows
+_FRONT_SIDE = 14  # pixels, of a square with the area of the object as the front sees it
+_PATCH_SIDE = 15  # cells: with their margin, the pixels of a row fill whole vectors
+_MOST_SAMPLES = 180_000
+_LEAST_FERN_SHARE = 0.25  # for the smallest datasets
+_HEAD_START = HeadStart(smallest=-0.3, large=0.6, large_size=2.6, grey=1.0)
+_LARGEST_BOX = 4  # cells
+_SMOOTHING = 4.0
 
-
-def _scaled(window: Size, side: float) -> Size:
-    """The window's shape at the area of a square of `side`."""
-    width, height = (max(round(length * side / math.sqrt(math.prod(window))), 4) for length in window)
-    return width, height
-
-
-def _hit_rate_slack(dataset: Dataset) -> float:
-    """What is added to the hit rates. A threshold that is set on few objects passes fewer new ones than it promises."""
-    plenty = max(math.log10(len(dataset.validation.positives.canvases) / 100), 0) / 1.5  # 1 from about 3,000 on
-    return ramp(0.035, 0, plenty)
+_REGRESSOR_FERNS = 192  # for each offset
 
 
-def _roll(window: Size) -> float:
-    """Degrees of tilt. The ends of a long object move far when it tilts, so it gets less."""
-    return 10 * math.sqrt(min(window) / max(window))
+class _Stages(NamedTuple):
+    """Those of one section."""
+
+    ferns: Sequence[int]  # in each
+    misses: float  # the most for one stage
+    false_alarm_rate: float  # that one stage aims for
+    shrinkage: float
 
 
-def _front(dataset: Dataset, options: UserOptions) -> SectionPlan:
-    """Haar stumps on a small window, and last a stage of small trees."""
-    window = dataset.training.positives.window
-    shrink = max(1.0, min(math.sqrt(math.prod(window)) / _FRONT_SIDE, min(window) / MIN_TRAINING_SIDE, 3))
-    small_window = round(window[0] / shrink), round(window[1] / shrink)
-    slack = _hit_rate_slack(dataset)
-    stages = []
-    for stage in range(6):
-        trees = 5 * 1.4**stage
-        targets = options.targets(ramp(0.94, 0.96, stage / 5) + slack, 0.4 + 2 * slack, trees, 2 * trees)
-        stages.append(StagePlan(targets, options.boosting(depth=1, shrinkage=ramp(0.9, 0.7, stage / 5), features=1024)))
-    targets = options.targets(0.985 + slack / 3, 0.4, min_trees=60, max_trees=110)
-    stages.append(StagePlan(targets, options.boosting(depth=2, shrinkage=0.4, features=1024)))
-    augmentation = Augmentation(
-        shift=1.4,
-        roll=_roll(window),
-        mirror=options.mirror,
-        max_blur=1.3,
-        blurred=0.15,
-        truncated=0.05,
-        toned=0.2,
-        scene_weight=1.5,
-    )
-    return SectionPlan(
-        Section(small_window, FeatureType.HAAR, Role.CLASSIFIER, contrast_floor=4.0),
-        stages,
-        lambda rng: haar_pool(small_window, count=8192, seed=rng),
-        augmentation,
-        sample_count(dataset, 40_000),
-        final_pass_rate=4e-3,
-        max_passes=2,
-    )
+_FRONT = _Stages((8, 6, 8, 12, 16, 20, 28, 36, 48, 64, 80), misses=0.03, false_alarm_rate=0.64, shrinkage=0.5)
+_FIRST_FALSE_ALARM_RATE = 0.28
+_MIDDLE = _Stages((256, 640), misses=0.02, false_alarm_rate=0.56, shrinkage=0.2)
+_CLOSE = _Stages((768, 1024, 1024, 1024, 1024, 1024), misses=0.01, false_alarm_rate=0.72, shrinkage=0.1)
 
 
-def _channel_pools(section: Section) -> Callable[[np.random.Generator], Features]:
-    return lambda rng: channel_pool(section.window, 4096, rng)
+def accurate_canvas(window: Size, share_in_scenes: float) -> CanvasFormat:
+    canvas = CanvasFormat(window, colour=True)
+    return canvas._replace(windows=_WIDE_CANVAS) if share_in_scenes >= _ENOUGH_IN_SCENES else canvas
 
 
-def _middle(dataset: Dataset, options: UserOptions, augmentation: Augmentation) -> SectionPlan:
-    """Small trees on coarse gradient channels."""
-    section = Section(_scaled(dataset.training.positives.window, 12), FeatureType.CHANNELS, Role.CLASSIFIER)
-    stages = []
-    for stage in range(3):
-        trees = 24 * 1.6**stage
-        targets = options.targets(0.985 + _hit_rate_slack(dataset) / 3, 0.52, trees, 1.5 * trees)
-        stages.append(StagePlan(targets, options.boosting(depth=3, shrinkage=0.4, features=512)))
-    samples = sample_count(dataset, 60_000)
-    pools = _channel_pools(section)
-    return SectionPlan(section, stages, pools, augmentation, samples, final_pass_rate=3e-4, max_passes=6)
+class _Planner:
+    def __init__(self, dataset: Dataset, options: UserOptions) -> None:
+        positives = dataset.training.positives
+        self._dataset = dataset
+        self._options = options
+        self._window = positives.window
+        self._plenty = sample_count(dataset, _MOST_SAMPLES) / _MOST_SAMPLES
+        self._depth = options.depth or (6 if self._plenty > 0.25 else 4)
+        # A threshold that is set on few objects passes fewer new ones than it promises, so it is set to miss fewer.
+        self._miss_share = ramp(0.25, 1, max(math.log10(dataset.validation.positives.total / 100), 0) / 1.5)
+        self.has_surroundings = positives.format.windows == _WIDE_CANVAS and bool(positives.in_scene.any())
+        self._augmentation = Augmentation(
+            shift=math.sqrt(math.prod(self._window)) / 12,
+            scale=0.14,
+            roll=11 * math.sqrt(min(self._window) / max(self._window)),  # the ends of a long object move far
+            mirror=options.mirror,
+            max_blur=1.7,
+            blurred=0.2,
+            occluded=0.12,
+            crowded=0.08 * self.has_surroundings,
+            truncated=0.1,
+            toned=0.35,
+            noisy=0.1,
+            in_scenes=0.7 * self.has_surroundings,
+            alone=0.3,
+            scene_weight=2.5,
+            views_of_a_canvas=2,
+        )
 
+    def _fern_count(self, most: int) -> int:
+        return round(most * max(self._plenty ** (2 / 3), _LEAST_FERN_SHARE))
 
-def _box_regressor(dataset: Dataset, augmentation: Augmentation) -> RegressorPlan:
-    """It learns from objects with real surroundings if there are enough, because a crop's edge gives its place away."""
-    window = _scaled(dataset.training.positives.window, 14)
-    section = Section(window, FeatureType.CHANNELS, Role.BOX_REGRESSOR, cumulative=False, context=1.2, top_k=4)
+    def _learner(self, shrinkage: float, features: int, smoothing: float = _SMOOTHING) -> FernLearner:
+        rows = min(ROWS_FOR_A_TREE, sample_count(self._dataset, _MOST_SAMPLES))
+        boosting = BoostingOptions(self._options.variant, self._depth, shrinkage, rows, features, smoothing)
+        return FernLearner(boosting, 2 * features, rounds_for_a_pool=64, at_once=4, largest_box=_LARGEST_BOX)
 
-    boosting = BoostingOptions("real", depth=3, shrinkage=0.6, features=512)
-    enough_in_scenes = min(subset.positives.in_scene.mean() for subset in dataset) > 0.1
-    augmentation = augmentation._replace(shift=3, scale=0.2, crop_weight=0.0 if enough_in_scenes else 1.0)
-    samples = sample_count(dataset, 80_000)
-    return RegressorPlan(section, 60, boosting, _channel_pools(section), augmentation, samples)
+    def _stage(self, ferns: int, misses: float, false_alarm_rate: float, learner: FernLearner) -> StagePlan:
+        return StagePlan(self._options.targets(1 - misses, false_alarm_rate, ferns, ferns), learner)
 
+    def _patch_section(self, context: float) -> FernSection:
+        """Its window has the object's shape, and is `context` times as wide."""
+        context = context if self.has_surroundings else min(context, 1.0)
+        scale = _PATCH_SIDE / math.sqrt(math.prod(self._window))
+        width, height = (max(round(length * scale), 4) for length in self._window)
+        object_size = width / context, height / context
+        return FernSection((width, height), object_size, no_ferns(self._depth), 1 / 256)
 
-def _back(dataset: Dataset, options: UserOptions, augmentation: Augmentation) -> SectionPlan:
-    """Deep trees on fine gradient channels, for windows that are already centred and upright."""
-    window = _scaled(dataset.training.positives.window, 22)
-    section = Section(window, FeatureType.CHANNELS, Role.CLASSIFIER, context=0.9, inherited_share=0.5)
-    stages = []
-    for stage in range(6):
-        trees = 40 * 1.6**stage
-        targets = options.targets(0.985, 0.45, trees, 1.5 * trees)
-        stages.append(StagePlan(targets, options.boosting(depth=5, shrinkage=0.3, features=512)))
-    augmentation = augmentation._replace(scene_weight=1.3)
-    samples = sample_count(dataset, 130_000)
-    pools = _channel_pools(section)
-    return SectionPlan(section, stages, pools, augmentation, samples, final_pass_rate=0, max_passes=6)
+    def _classifier(self, section: FernSection, stages: _Stages, augmentation: Augmentation) -> SectionPlan:
+        learner = self._learner(stages.shrinkage, features=768)
+        rates = stages.misses * self._miss_share, stages.false_alarm_rate
+        plans = [self._stage(self._fern_count(ferns), *rates, learner) for ferns in stages.ferns]
+        samples = sample_count(self._dataset, _MOST_SAMPLES)
+        return SectionPlan(section, plans, augmentation, samples, 0, max_passes=ramp(4, 1, 4 * self._plenty))
+
+    def front(self) -> SectionPlan:
+        """Its first ferns run on every window, so they are chosen with the most care."""
+        window = self._window
+        shrink = max(1.0, min(math.sqrt(math.prod(window)) / _FRONT_SIDE, min(window) / MIN_TRAINING_SIDE, 3))
+        across, down = (round(side / shrink) / CELL for side in window)
+        margin = 3 if self.has_surroundings else 1
+        cells = math.ceil(across) + 2 * margin, math.ceil(down) + 2 * margin
+        depth = self._options.depth or 4
+        section = FernSection(cells, (across, down), no_ferns(depth), 1 / 64)
+        stages = []
+        for index, ferns in enumerate(_FRONT.ferns):
+            shrinkage, rounds_for_a_pool, at_once = (0.8, 2, 1) if ferns <= 16 else (_FRONT.shrinkage, 6, 2)
+            boosting = replace(self._learner(shrinkage, features=2048).options, depth=depth)
+            learner = FernLearner(boosting, 3072, rounds_for_a_pool, at_once, _LARGEST_BOX, margin=1)
+            if index:
+                stages.append(self._stage(ferns, _FRONT.misses * self._miss_share, _FRONT.false_alarm_rate, learner))
+            else:  # it must be free to drop the views in which nothing of the object is left
+                stages.append(self._stage(ferns, _FRONT.misses, _FIRST_FALSE_ALARM_RATE, learner))
+        augmentation = self._augmentation._replace(
+            shift=window[1] / down / 2, scale=0.12, blurred=0.15, occluded=0.08, crop_weight=0.5
+        )
+        augmentation = augmentation._replace(roll=0.8 * augmentation.roll)
+        samples = sample_count(self._dataset, 80_000)
+        return SectionPlan(section, stages, augmentation, samples, final_pass_rate=3e-3, max_passes=2)
+
+    def middle(self) -> SectionPlan:
+        section = replace(self._patch_section(1.4), inherited_share=0.5, top_k=4)
+        return self._classifier(section, _MIDDLE, self._augmentation._replace(crop_weight=0.6))
+
+    def box_regressor(self) -> RegressorPlan:
+        """It learns mostly from objects with real surroundings, because a crop's edge gives its place away."""
+        section = replace(self._patch_section(1.4), role=Role.BOX_REGRESSOR, cumulative=False, top_k=5)
+        usual = self._augmentation
+        augmentation = usual._replace(shift=1.4 * usual.shift, scale=0.22, roll=1.2 * usual.roll)
+        if self.has_surroundings:
+            augmentation = augmentation._replace(in_scenes=0, alone=1, crop_weight=0.1)
+        learner = self._learner(0.3, features=384, smoothing=20)._replace(rounds_for_a_pool=32, at_once=2)
+        ferns = max(self._fern_count(_REGRESSOR_FERNS), 64)
+        return RegressorPlan(section, ferns, learner, augmentation, sample_count(self._dataset, 150_000))
+
+    def close_view(self) -> SectionPlan:
+        """The window is centred and upright by now, so these ferns only have to tell objects from background."""
+        section = replace(self._patch_section(0.95), inherited_share=0.25)
+        return self._classifier(section, _CLOSE, self._augmentation)
 
 
 def accurate_recipe(dataset: Dataset, options: UserOptions) -> Recipe:
-    window = dataset.training.positives.window
-    augmentation = Augmentation(
-        shift=1.8,
-        scale=0.12,
-        roll=1.1 * _roll(window),
-        mirror=options.mirror,
-        max_blur=1.3,
-        blurred=0.2,
-        occluded=0.06,
-        truncated=0.07,
-        toned=0.3,
-        noisy=0.1,
-        scene_weight=1.5,
-    )
-    front = _front(dataset, options)
+    planner = _Planner(dataset, options)
+    front = planner.front()
     sections: list[SectionPlan | RegressorPlan] = [
         front,
-        _middle(dataset, options, augmentation),
-        _box_regressor(dataset, augmentation),
-        _back(dataset, options, augmentation),
+        planner.middle(),
+        planner.box_regressor(),
+        planner.close_view(),
     ]
-    return Recipe(Search(first_scale=window[1] / front.section.window[1], border=0.4), sections)
+    first_scale = dataset.training.positives.window[1] / front.section.scanned_box[1]
+    search = Search(scale_factor=1.3, first_scale=first_scale, border=0.4)
+    return Recipe(search, sections, Suppression(margin_offset=0.15), _HEAD_START, SizePrior(weight=1.0))

@@ -1,30 +1,30 @@
 """What a recipe consists of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.boosting.driver import BoostingOptions
-from vj.cascade.model import Search
-from vj.cascade.sections import Section
+from vj.cascade.model import HeadStart, Search, SizePrior, Suppression
+from vj.cascade.sections import FernSection, Section
 from vj.dataset.loading import Dataset
-from vj.features.rectangles import Features
 from vj.training.augmentation.positive_views import Augmentation
-from vj.training.stage_threshold import StageTargets
+from vj.training.learners.fern_learner import FernLearner
+from vj.training.learners.learner import Learner
+from vj.training.learners.stage_threshold import StageTargets
 
 _MIN_SAMPLES = 3000
 
 
 class StagePlan(NamedTuple):
     targets: StageTargets
-    boosting: BoostingOptions
+    learner: Learner
 
 
 class SectionPlan(NamedTuple):
     section: Section  # without stages
     stages: Sequence[StagePlan]
-    draw_pool: Callable[[np.random.Generator], Features]  # each stage chooses from a pool of its own
+
     augmentation: Augmentation
     samples: int  # of each class, for each stage
     final_pass_rate: float  # the share of background windows at which the section is complete
@@ -32,10 +32,9 @@ class SectionPlan(NamedTuple):
 
 
 class RegressorPlan(NamedTuple):
-    section: Section  # without stages
-    trees: int  # for each offset
-    boosting: BoostingOptions
-    draw_pool: Callable[[np.random.Generator], Features]
+    section: FernSection  # without stages
+    ferns: int  # for each offset
+    learner: FernLearner
     augmentation: Augmentation
     samples: int
 
@@ -43,11 +42,14 @@ class RegressorPlan(NamedTuple):
 class Recipe(NamedTuple):
     search: Search
     sections: list[SectionPlan | RegressorPlan]
+    suppression: Suppression = Suppression()
+    head_start: HeadStart = HeadStart()  # for the finished cascade; its stages are trained without one
+    size_prior: SizePrior = SizePrior()
 
 
-def sample_count(dataset: Dataset, most: int, views_of_each: int = 12) -> int:
+def sample_count(dataset: Dataset, most: int, views_of_each: int = 24) -> int:
     """The samples of each class for a stage. Many more views of the same objects would teach nothing new."""
-    return int(np.clip(views_of_each * len(dataset.training.positives.canvases), _MIN_SAMPLES, most))
+    return int(np.clip(views_of_each * dataset.training.positives.total, _MIN_SAMPLES, most))
 
 
 def ramp(first: float, last: float, progress: float) -> float:

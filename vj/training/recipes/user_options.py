@@ -5,7 +5,7 @@ from typing import NamedTuple
 from vj.boosting.driver import BoostingOptions
 from vj.boosting.leaf_values import VARIANTS
 from vj.errors import Error, number, whole_number
-from vj.training.stage_threshold import StageTargets
+from vj.training.learners.stage_threshold import StageTargets
 
 MAX_STAGES = 100
 MAX_DEPTH = 8
@@ -26,7 +26,7 @@ class UserOptions(NamedTuple):
     depth: int | None
     mirror: bool
 
-    def checked(self) -> "UserOptions":
+    def checked(self) -> UserOptions:
         stages, hit_rate, false_alarm_rate, variant, depth, mirror = self
         if not isinstance(variant, str) or variant not in VARIANTS:
             raise Error(f"the variant must be one of {', '.join(VARIANTS)}, not {variant!r}")

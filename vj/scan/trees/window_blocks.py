@@ -6,7 +6,7 @@ import numpy as np
 
 from vj.runtime.jit import inline, subkernel
 from vj.runtime.vector_operations import LANES, aligned, load, store
-from vj.scan.compiled_section import MAX_TRAVERSED_NODES
+from vj.scan.trees.compiled_section import MAX_TRAVERSED_NODES
 
 # A node that some lanes of a block have reached: those lanes as bits, and the lanes that go left there.
 _VISIT = np.dtype([("node", "u4"), ("lanes", "u2"), ("left_lanes", "u2")], align=True)

@@ -4,29 +4,25 @@ After a few stages, a block has only one or two live lanes. Compaction packs the
 again. The last stages of a scan, the later sections and the training samples all take this path.
 """
 
-import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.cascade.sections import Section
+from vj.cascade.sections import TreeSection
 from vj.features.patches import PatchFormat, integrate_block
 from vj.runtime.jit import kernel, non_literal, subkernel, with_fixed_types
-from vj.runtime.threads import chunks, parallel_map
+from vj.runtime.threads import per_thread
 from vj.runtime.vector_operations import LANES, aligned, load, lowest_bit, store
-from vj.scan.attentional_cascade import run_stages
-from vj.scan.compiled_section import LARGEST_INITIAL_SUM, CompiledSection, compile_section
-from vj.scan.weak_classifiers import add_stage_votes
-from vj.scan.window_blocks import Blocks, first_lanes, make_blocks
+from vj.scan.section_runners import PATCHES_AT_ONCE, SectionClassifier
+from vj.scan.trees.attentional_cascade import run_stages
+from vj.scan.trees.compiled_section import LARGEST_INITIAL_SUM, CompiledSection, compile_section
+from vj.scan.trees.weak_classifiers import add_stage_votes
+from vj.scan.trees.window_blocks import Blocks, first_lanes, make_blocks
 
-PATCHES_AT_ONCE = 512
 _TABLE_BYTES = 250_000  # integrated at a time, to stay in the second-level cache
 # A compaction integrates the survivors again. It pays only after so many nodes for each entry of a patch's table.
 _NODES_BEFORE_COMPACTION = 0.15
 _NODES_BEFORE_CHANNEL_COMPACTION = 0.5
-
-PatchSource = Callable[[slice], np.ndarray]  # makes the patches of a range
 
 
 class PatchPlan(NamedTuple):
@@ -141,55 +137,23 @@ def _fill_stage_sums(
                 sums[stage, first + lane] = blocks.sums[lane] * section.unit
 
 
-class PatchClassifier:
-    """One section, prepared to run on patches. Any number of threads may use it at once.
-
-    The patches come from a function, so that each is made on the thread that uses it, and is still in the cache.
-    """
-
-    def __init__(self, section: Section) -> None:
-        self.section = section
-        self.patch_format = section.patch_format
-        self._compiled = compile_section(section, [self.patch_format.layout])
-        self._plan = plan_compactions(self._compiled, self.patch_format, 0)
-        self._free_workspaces: list[PatchWorkspace] = []
+class PatchClassifier(SectionClassifier):
+    def __init__(self, section: TreeSection) -> None:
+        super().__init__(section)
+        self._patch = section.patch_format
+        self._compiled = compile_section(section, [self._patch.layout])
+        self._plan = plan_compactions(self._compiled, self._patch, 0)
         self._classify_patches = with_fixed_types(classify_patches)
         self._fill_stage_sums = with_fixed_types(_fill_stage_sums)
+        self._workspace = per_thread(lambda: make_patch_workspace(self._patch))
 
-    def classify(self, patches: PatchSource, initial_sums: np.ndarray, threads: int = 1) -> np.ndarray:
-        """Each patch's sum in the last stage; minus infinity if it is rejected."""
-        results = np.full(len(initial_sums), -np.inf)
+    def _classify_chunk(self, patches: np.ndarray, sums: np.ndarray) -> None:
+        workspace = self._workspace()
         unit = self._compiled.unit
+        workspace.sums[: len(sums)] = np.rint(sums.clip(-LARGEST_INITIAL_SUM, LARGEST_INITIAL_SUM) / unit)
+        count = self._classify_patches(self._compiled, self._plan, workspace, patches, len(sums))
+        sums[:] = -np.inf
+        sums[workspace.starts[:count] // self._patch.size] = workspace.sums[:count] * unit
 
-        def work(span: slice, workspace: PatchWorkspace) -> None:
-            count = span.stop - span.start
-            workspace.sums[:count] = np.rint(initial_sums[span].clip(-LARGEST_INITIAL_SUM, LARGEST_INITIAL_SUM) / unit)
-            count = self._classify_patches(self._compiled, self._plan, workspace, patches(span), count)
-            results[span][workspace.starts[:count] // self.patch_format.size] = workspace.sums[:count] * unit
-
-        self._in_chunks(work, len(results), threads)
-        return results
-
-    def stage_sums(self, patches: PatchSource, count: int, threads: int = 1) -> np.ndarray:
-        """float64 (stages, count): every stage's sum for each patch, whatever the thresholds."""
-        results = np.empty((len(self._compiled.stage_thresholds), count))
-
-        def work(span: slice, workspace: PatchWorkspace) -> None:
-            sums = np.empty((len(results), span.stop - span.start))
-            self._fill_stage_sums(self._compiled, self.patch_format, workspace, patches(span), sums)
-            results[:, span] = sums
-
-        self._in_chunks(work, count, threads)
-        return results
-
-    def _in_chunks(self, work: Callable[[slice, PatchWorkspace], None], count: int, threads: int) -> None:
-        def task(span: slice) -> None:
-            try:
-                workspace = self._free_workspaces.pop()
-            except IndexError:
-                workspace = make_patch_workspace(self.patch_format)
-            work(span, workspace)
-            self._free_workspaces.append(workspace)
-
-        chunk_size = min(PATCHES_AT_ONCE, max(4 * LANES, math.ceil(count / threads)))
-        parallel_map(task, chunks(count, chunk_size), threads)
+    def _sum_chunk(self, patches: np.ndarray, sums: np.ndarray) -> None:
+        self._fill_stage_sums(self._compiled, self._patch, self._workspace(), patches, sums)

@@ -6,8 +6,8 @@ from vj.features.local_binary_patterns import pattern_in_subset
 from vj.features.rectangles import GENERAL, HALVES, PAIR, PATTERN, feature_value
 from vj.runtime.jit import inline, subkernel
 from vj.runtime.vector_operations import LANES, bits_to_mask, full, load, load_tuple, mask_to_bits, store, where
-from vj.scan.compiled_section import MAX_TRAVERSED_NODES, CompiledSection
-from vj.scan.window_blocks import Blocks
+from vj.scan.trees.compiled_section import MAX_TRAVERSED_NODES, CompiledSection
+from vj.scan.trees.window_blocks import Blocks
 
 
 @inline

@@ -21,20 +21,20 @@ from vj.runtime.vector_operations import (
     mask_to_bits,
     store,
 )
-from vj.scan.attentional_cascade import passing_lanes, reject, run_stages
-from vj.scan.compiled_section import CompiledSection
-from vj.scan.patch_classifier import PatchPlan, PatchWorkspace, classify_patches
 from vj.scan.resizing import ResizeWorkspace, resize_tile
-from vj.scan.weak_classifiers import add_stage_votes
-from vj.scan.window_blocks import Blocks, drop_dead_blocks, first_lanes
+from vj.scan.section_runners import WINDOWS_IN_A_CALL
+from vj.scan.trees.attentional_cascade import passing_lanes, reject, run_stages
+from vj.scan.trees.compiled_section import CompiledSection
+from vj.scan.trees.patch_classifier import PatchPlan, PatchWorkspace, classify_patches
+from vj.scan.trees.weak_classifiers import add_stage_votes
+from vj.scan.trees.window_blocks import Blocks, drop_dead_blocks, first_lanes
 
 TILE_COLUMNS = 8 * LANES  # of windows. Tiles have a fixed pitch, so a feature's offsets never change.
 BLOCKS_AT_ONCE = 1024 // LANES  # they run through the stages together, and stay in the first-level cache
-_WINDOWS_IN_A_CALL = 2_000_000  # after so many the kernel returns to Python, so that Ctrl-C is heard
+
 _EVEN_LANES = 0x5555_5555
 
-# A window that has passed. x and y are in its level's pixels, and the sum is in the section's units.
-CANDIDATE = np.dtype([("level", "i4"), ("y", "i4"), ("x", "i4"), ("sum", "i4")])
+
 SCAN_COUNTS = np.dtype([("waiting", "i8"), ("candidates", "i8")])
 
 
@@ -209,7 +209,7 @@ def scan_bands(
     counts = workspace.counts[0]
     counts.waiting = counts.candidates = 0
     windows = 0
-    while counts.candidates <= room and windows < _WINDOWS_IN_A_CALL:
+    while counts.candidates <= room and windows < WINDOWS_IN_A_CALL:
         index = fetch_and_increment(next_band)
         if index >= len(bands):
             break

@@ -8,9 +8,9 @@ import numpy as np
 
 from vj.runtime.jit import inline, subkernel
 from vj.runtime.vector_operations import LANES, load, mask_to_bits
-from vj.scan.compiled_section import CompiledSection
-from vj.scan.weak_classifiers import add_stage_votes
-from vj.scan.window_blocks import Blocks, drop_dead_blocks
+from vj.scan.trees.compiled_section import CompiledSection
+from vj.scan.trees.weak_classifiers import add_stage_votes
+from vj.scan.trees.window_blocks import Blocks, drop_dead_blocks
 
 
 @inline

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.boosting.trees import Trees
-from vj.cascade.sections import Section
+from vj.cascade.sections import TreeSection
 from vj.features.feature_types import FeatureType
 from vj.features.integral_images import TableLayout
 from vj.features.rectangles import FeatureOffsets, feature_offsets
@@ -48,7 +48,7 @@ class CompiledSection(NamedTuple):
     unit: float
 
 
-def _vote_unit(section: Section) -> float:
+def _vote_unit(section: TreeSection) -> float:
     """The smallest power of two in multiples of which no sum can exceed `_LARGEST_SUM`."""
     trees = section.trees
     largest_votes = np.maximum.reduceat(np.abs(trees.branch_votes).max(axis=1), trees.roots).astype(np.float64)
@@ -77,7 +77,7 @@ def _pack_nodes(trees: Trees, offsets: FeatureOffsets, unit: float) -> np.ndarra
     return nodes
 
 
-def _worth_traversing(section: Section, offsets: FeatureOffsets) -> bool:
+def _worth_traversing(section: TreeSection, offsets: FeatureOffsets) -> bool:
     """Traversal is compiled only for what the deep trees of training use: the difference of two channel sums."""
     sizes = section.trees.sizes
     only_differences = section.feature_type == FeatureType.CHANNELS and (offsets.weights == (-1, 1, 0)).all()
@@ -85,7 +85,7 @@ def _worth_traversing(section: Section, offsets: FeatureOffsets) -> bool:
     return bool(only_differences and deep and sizes.max() <= MAX_TRAVERSED_NODES)
 
 
-def compile_section(section: Section, layouts: list[TableLayout]) -> CompiledSection:
+def compile_section(section: TreeSection, layouts: list[TableLayout]) -> CompiledSection:
     features = section.node_features
     offsets = [feature_offsets(features, section.feature_type, layout) for layout in layouts]
     unit = _vote_unit(section)

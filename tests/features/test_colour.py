@@ -1,0 +1,59 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from plain_ferns import amplified, average
+
+from vj.features.colour.luma_chroma import NEUTRAL_CHROMA, LumaChroma, to_luma_chroma
+from vj.features.colour.octaves import make_octaves
+
+seeds = st.integers(0, 2**32)
+sides = st.integers(2, 150)
+
+
+def quarters(pixels):
+    even = pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2].astype(int)
+    return even[::2, ::2], even[1::2, ::2], even[::2, 1::2], even[1::2, 1::2]
+
+
+@given(seeds, sides, sides)
+def test_the_planes_of_colour_are_differences_over_the_brightness(seed, height, width):
+    pixels = np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
+    a, b, c, d = quarters(pixels)
+    blue, green, red = np.moveaxis(average(average(a, b), average(c, d)), 2, 0)
+    brightness = average(average(blue, red), green)
+    grey, (red_blue, green_magenta) = to_luma_chroma(pixels)
+    assert (grey == average(average(pixels[..., 0].astype(int), pixels[..., 2]), pixels[..., 1])).all()
+    assert (red_blue == amplified(np.abs(red - blue), 32768, brightness, 16)).all()
+    expected = 64 + 256 * (green - average(blue, red)) / (brightness + 16)
+    assert np.abs(green_magenta - expected.clip(0, 127)).max() < 2
+
+
+@given(seeds, sides, sides)
+def test_swapping_red_and_blue_changes_nothing(seed, height, width):
+    pixels = np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
+    assert all(
+        map(np.array_equal, to_luma_chroma(pixels).planes, to_luma_chroma(pixels[..., ::-1]).planes, strict=False)
+    )
+
+
+def test_grey_pixels_in_three_channels_are_neutral(grey):
+    pixels = np.dstack([grey] * 3)
+    assert not to_luma_chroma(pixels).chroma
+    assert (to_luma_chroma(pixels).grey == grey).all()
+    pixels[-2:, -2:] = 0, 255, 0
+    chroma = to_luma_chroma(pixels).chroma
+    assert [np.unique(plane[:-1]).tolist() for plane in chroma] == [[level] for level in NEUTRAL_CHROMA]
+
+
+@given(seeds, sides, sides, st.integers(1, 3))
+def test_each_octave_has_the_means_of_the_one_before(seed, height, width, count):
+    rng = np.random.default_rng(seed)
+    pictures = [to_luma_chroma(rng.integers(0, 256, (height, width, 3), np.uint8)) for _ in range(count)]
+    stack = LumaChroma.stack(pictures)
+    pixels, table = make_octaves(stack, 4)
+    for expected, octaves in zip(stack.planes, table, strict=True):
+        for start, *size in octaves.tolist():
+            assert tuple(size) == expected.shape[:0:-1]
+            assert (pixels[start : start + expected.size] == expected.ravel()).all()
+            if min(size) > 1:
+                expected = np.array([(sum(quarters(plane)) + 2) // 4 for plane in expected])

@@ -1,0 +1,109 @@
+"""Patches in colour, and their planes.
+
+Up to `BYTE_LANES` patches form a block, with one patch in each lane. A block of fewer is narrower: a vector then holds
+several cells, and the planes are filled in less time and memory.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from vj.features.cells.channels import (
+    CELL,
+    FIRST_PLANE,
+    GREEN_MAGENTA,
+    PIXELS,
+    RED_BLUE,
+    CellLayout,
+    Normalisation,
+    fill_planes,
+    plane_count,
+)
+from vj.features.warping import PatchPart
+from vj.files.images.pixels import Size
+from vj.runtime.byte_operations import BYTE_LANES, load_quadruples, store_lanes
+from vj.runtime.jit import subkernel
+from vj.runtime.threads import per_thread
+from vj.runtime.vector_operations import LANES, aligned, round_up, transpose
+
+_NARROWEST = 8  # lanes
+
+
+class CellPatchFormat(NamedTuple):
+    parts: tuple[PatchPart, PatchPart, PatchPart]
+    size: int  # bytes from one patch to the next
+    layout: CellLayout  # of a block of one lane
+    normalisation: Normalisation
+    # int32: for each byte of a patch, its place in that layout. Bytes that belong to no pixel go to a spare cell.
+    places: np.ndarray
+
+
+class BlockWorkspace(NamedTuple):
+    starts: np.ndarray  # int32 (BYTE_LANES,): the byte at which each lane's patch starts
+    words: np.ndarray  # int32: a slice of the patches, in words of four bytes
+    planes: np.ndarray  # uint8
+
+
+def patch_parts(cells: Size) -> tuple[PatchPart, PatchPart, PatchPart]:
+    """The grey pixels have a margin of one pixel, for the gradients. Colour has a pixel for each cell."""
+    width, height = cells
+    grey = PatchPart(0, CELL * width + 2, CELL * height + 2, CELL * width + 2)
+    start = grey.height * grey.pitch
+    return grey, PatchPart(start, width, height, width), PatchPart(start + width * height, width, height, width)
+
+
+@functools.lru_cache(64)
+def cell_patch_format(cells: Size, box_sizes: int, normalisation: Normalisation) -> CellPatchFormat:
+    width, height = cells
+    row = width + 1
+    plane = round_up((height + 2) * row + 2, _NARROWEST) + _NARROWEST | _NARROWEST  # an odd multiple suits the cache
+    parts = patch_parts(cells)
+    grey = parts[0]
+    y, x = np.mgrid[: grey.height, : grey.width]
+    places = [(PIXELS + y % 2 * 2 + x % 2) * plane + y // 2 * row + x // 2]
+    y, x = np.mgrid[:height, :width]
+    places += [(FIRST_PLANE + channel) * plane + y * row + x for channel in (RED_BLUE, GREEN_MAGENTA)]
+    listed = np.concatenate(places, axis=None)
+    size = round_up(len(listed) + LANES, BYTE_LANES)  # warping writes whole vectors
+    padded = np.pad(listed, (0, size - len(listed)), constant_values=FIRST_PLANE * plane + height * row)
+    layout = CellLayout(plane, row, 1, height, box_sizes)
+    return CellPatchFormat(parts, size, layout, Normalisation(*map(float, normalisation)), padded.astype(np.int32))
+
+
+def _make_workspace(size: int) -> BlockWorkspace:
+    return BlockWorkspace(np.zeros(BYTE_LANES, np.int32), aligned(4 * LANES * LANES, np.int32), aligned(size, np.uint8))
+
+
+@functools.cache
+def _workspaces(size: int) -> Callable[[], BlockWorkspace]:
+    return per_thread(lambda: _make_workspace(size))
+
+
+def block_workspaces(patch: CellPatchFormat) -> Callable[[], BlockWorkspace]:
+    """Gives each thread its own. Sections of about one size share it, so that each finds it in the cache."""
+    size = (plane_count(patch.layout.box_sizes) + 1) * patch.layout.plane * BYTE_LANES
+    return _workspaces(max(1 << size.bit_length(), 1 << 21))
+
+
+@subkernel
+def fill_block(patches: np.ndarray, first: int, patch: CellPatchFormat, workspace: BlockWorkspace) -> int:
+    """Make the planes of the patches from `first` on. Returns the block's width, by which all offsets are multiplied.
+
+    Lanes past the last patch hold anything.
+    """
+    block = patches[first : first + BYTE_LANES]
+    width = (len(block) + _NARROWEST - 1) // _NARROWEST * _NARROWEST
+    for lane in range(BYTE_LANES):
+        workspace.starts[lane] = min(lane, len(block) - 1) * patch.size
+    words = workspace.words
+    for start in range(0, patch.size, BYTE_LANES):  # each plane's places rise, so what a vector spills is overwritten
+        for lane in range(0, len(block), LANES):
+            transpose(block, workspace.starts, lane, start, words, lane, BYTE_LANES)
+        for word in range(LANES):
+            for byte, vector in enumerate(load_quadruples(words, word * BYTE_LANES)):
+                store_lanes(workspace.planes, patch.places[np.uintp(start + 4 * word + byte)] * width, vector)
+    plane, row, _, rows, box_sizes = patch.layout
+    fill_planes(workspace.planes, CellLayout(plane * width, row * width, width, rows, box_sizes), patch.normalisation)
+    return width

@@ -1,0 +1,1 @@
+"""Pictures as brightness and colour, and their octaves."""

@@ -1,0 +1,1 @@
+"""Running ferns: on every window of an image, and on patches."""

@@ -1,0 +1,1 @@
+"""Running trees: on every window of an image, and on patches."""
