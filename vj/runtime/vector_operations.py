@@ -82,7 +82,9 @@ def element_pointer(context: Any, builder: Any, kind: Any, array: Any, index: An
         raise numba.TypingError("vector operations need C-contiguous arrays")
     fields = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
-        items = -(-context.get_abi_sizeof(target) * 8 // kind.dtype.bitwidth)
+        element, count = (target.element, target.count) if isinstance(target, ir.VectorType) else (target, 1)
+        size = count * context.get_abi_sizeof(element)  # a whole vector's size would be rounded up to a power of two
+        items = -(-size * 8 // kind.dtype.bitwidth)
         for end in (index, builder.add(index, index.type(items - 1))):
             cgutils.do_boundscheck(context, builder, end, fields.nitems)
     return builder.bitcast(builder.gep(fields.data, [index]), target.as_pointer())
