@@ -3,6 +3,7 @@
 It runs the models that the commit bundles and the 29 public OpenCV cascades, through `Detector` and
 `CascadeClassifier`. Each side has a process of its own, and the two take turns, so that a change in the machine's pace
 falls on both alike. The exit status is 1 if any box differs, or any score by more than its rounding.
+Last, it compares the speed of each side's own default model.
 """
 
 import multiprocessing
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from skimage.data import astronaut
 
 import public_sets
 
@@ -25,7 +27,7 @@ TURNS = 7
 _models = {}  # of a worker process, by path
 
 
-def _detect(model: Path, images: list[np.ndarray], threads: int) -> tuple[list[np.ndarray], float]:
+def _detect(model: Path | str, images: list[np.ndarray], threads: int) -> tuple[list[np.ndarray], float]:
     """Runs in a worker: every array of every result, and the seconds that `Detector` took."""
     import vj
 
@@ -55,7 +57,7 @@ def _worker(folder: Path) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _import_from, (str(folder),))
 
 
-def _time_ratio(sides: list[ProcessPoolExecutor], model: Path, images: list[np.ndarray], threads: int) -> float:
+def _time_ratio(sides: list[ProcessPoolExecutor], model: Path | str, images: list[np.ndarray], threads: int) -> float:
     """The checkout's time over the commit's: the median of the turns."""
     seconds = [[side.submit(_detect, model, images, threads).result()[1] for side in sides] for _ in range(TURNS)]
     return float(np.median([new / old for old, new in seconds]))
@@ -76,12 +78,21 @@ def _compare(sides: list[ProcessPoolExecutor], model: Path, photos: list[np.ndar
     return same, ratios
 
 
+def _compare_default_models(sides: list[ProcessPoolExecutor], paths: list[Path]) -> None:
+    """In colour. The crop shows a face, so its windows run through every stage."""
+    photos = [cv2.imread(str(path)) for path in paths]
+    crop = cv2.resize(astronaut()[30:210, 135:315, ::-1], (64, 64), interpolation=cv2.INTER_AREA)
+    ratios = [_time_ratio(sides, "face", *case) for case in [(photos, 1), (photos, 2), ([crop] * 300, 1)]]
+    print(f"{"each side's own default model":63}  {'  '.join(f'{ratio:11.2f}' for ratio in ratios)}", flush=True)
+
+
 def main() -> int:
     parser = public_sets.parser(__doc__)
     parser.add_argument("commit")
     options = parser.parse_args()
     paths = sorted((options.data / "fddb/originalPics").rglob("*.jpg"))
-    photos = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths[:: len(paths) // PHOTOS][:PHOTOS]]
+    paths = paths[:: len(paths) // PHOTOS][:PHOTOS]
+    photos = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths]
     cascades = sorted((options.data / "opencv").glob("*/*cascade*.xml"))
     assert len(cascades) == 29
     with tempfile.TemporaryDirectory() as folder:
@@ -93,8 +104,9 @@ def main() -> int:
         print(f"{'time: the checkout over the commit':44}   boxes  results     one thread  two threads        64x64")
         with _worker(Path(folder)) as old, _worker(public_sets.ROOT) as new:
             same, ratios = zip(*(_compare([old, new], model, photos) for model in models), strict=True)
+            _compare_default_models([old, new], paths)
     means = "  ".join(f"{mean:11.2f}" for mean in np.exp(np.log(ratios).mean(axis=0)))
-    print(f"{'geometric mean':63}  {means}\n{sum(same)} of {len(same)} models give the same results")
+    print(f"{'geometric mean of the others':63}  {means}\n{sum(same)} of {len(same)} models give the same results")
     return int(not all(same))
 
 

@@ -32,7 +32,7 @@ def main() -> None:
     data = options.data
     crops, _ = public_sets.face_crops(options.data)
     scenes = [data / "people/boxes.csv"]
-    if options.model == "face":  # stumps cannot learn masked faces without losing others
+    if options.model == "face":  # Haar features cannot learn masked faces without losing others
         scenes.append(data / "masks/boxes.csv")
     cascade = vj.train(
         [*crops, *scenes],

@@ -1,6 +1,7 @@
 """Accuracy and speed of the bundled models, beside OpenCV's cascades."""
 
 import csv
+import functools
 import tempfile
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 import vj
 from vj.reports.pages import legend
+from vj.runtime.threads import parallel_map
 
 from benchmarks import chart, collage, duration, photos, publish, race, read_bgr
 
@@ -41,7 +43,8 @@ def in_turns(detectors: dict, labels: Path, folder: Path) -> tuple[dict[str, Pat
     seconds = dict.fromkeys(detectors, 0.0)
     rows = {name: [["image", "x", "y", "width", "height", "score"]] for name in detectors}
     for detect in detectors.values():
-        detect(read_bgr(paths[0]))
+        for path in paths[:10]:  # one photo may not reach every kernel
+            detect(read_bgr(path))
     for first in range(0, len(paths), TURN):
         images = {path: read_bgr(path) for path in paths[first : first + TURN]}
         for name, detect in detectors.items():
@@ -112,10 +115,16 @@ def threads(data: Path) -> None:
     rows = []
     for model in MODELS:
         one, two = (vj.Detector(model, threads=count) for count in (1, 2))
-        times = race(lambda: one.detect(picture), lambda: two.detect(picture), seconds=6)  # noqa: B023
+        alone, shared, side_by_side = race(
+            functools.partial(one.detect, picture),
+            functools.partial(two.detect, picture),
+            functools.partial(parallel_map, one.detect, [picture] * 2, 2),
+            seconds=12,
+        )
         same = np.array_equal(one.detect(picture).boxes, two.detect(picture).boxes)
-        rows.append([f"`{model}`", *map(duration, times), f"{times[0] / times[1]:.2f}x", "yes" if same else "no"])
-    publish("threads", ["1080p", "one thread", "two", "gain", "same boxes"], rows)
+        gains = f"{alone / shared:.2f}x", f"{2 * alone / side_by_side:.2f}x"
+        rows.append([f"`{model}`", duration(alone), duration(shared), *gains, "yes" if same else "no"])
+    publish("threads", ["1080p", "one thread", "two", "gain", "gain on two pictures", "same boxes"], rows)
 
 
 def run(data: Path) -> None:

@@ -62,6 +62,13 @@ def david(data: Path, frames: list[np.ndarray]) -> None:
     publish("david", ["", "frames with the face boxed", "with a false box", "ids", "jitter"], rows)
 
 
+def frames_until_shown(detector: vj.Detector, before: list[np.ndarray], with_face: list[np.ndarray]) -> int:
+    """Of those `with_face`, which is in their lower left corner. Boxes elsewhere do not count."""
+    results = [faces for _, faces in vj.track(before + with_face, detector)][len(before) :]
+    shown = [((faces.corners[:, 1] >= 480) & (faces.corners[:, 2] <= 320)).any() for faces in results]
+    return shown.index(True) + 1
+
+
 def cost(data: Path, frames: list[np.ndarray]) -> None:
     room = cv2.flip(collage(data, 1280, 720), 0)
     detector = vj.Detector(threads=1)
@@ -70,9 +77,10 @@ def cost(data: Path, frames: list[np.ndarray]) -> None:
     busy = [np.vstack([room[:480], np.hstack([frame, room[480:, 320:]])]) for frame in frames[300:420]]
     for name, own in [("a large face, plain walls", near), ("a small face, a busy scene", busy)]:
         times = race(lambda: list(map(detector.detect, own)), lambda: list(vj.track(own, detector)), seconds=8)  # noqa: B023
-        entries = ([room] * start + busy[:9] for start in range(5, 10))
-        waits = [[bool(faces) for _, faces in vj.track(entry, detector)][-9:].index(True) + 1 for entry in entries]
         rows.append([name, *(duration(time / len(own)) for time in times), f"{times[1] / times[0]:.2f}"])
+    empty = room.copy()
+    empty[480:, :320] = 128
+    waits = [frames_until_shown(detector, [empty] * start, busy[:9]) for start in range(5, 10)]
     publish("tracking cost", ["720p, one thread", "each frame alone", "tracked", "ratio"], rows)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -64,6 +64,7 @@ def variants(cascade):
     for name in ("smallest", "large", "large_size", "grey") if cascade.sees_colour else ():
         changed = replace(cascade.head_start, **{name: getattr(cascade.head_start, name) + 1})
         yield name, replace(cascade, head_start=changed)
+    yield "mirrors", replace(cascade, search=replace(cascade.search, mirrors=not cascade.search.mirrors))
     first = cascade.sections[0]
     for group in ("normalisation" if cascade.sees_colour else "channel_scales", "regression_ranges"):
         for name, value in getattr(first, group)._asdict().items():
@@ -86,11 +87,11 @@ def assert_each_constant_counts_and_is_saved(cascade, picture, count, path):
 def test_each_constant_is_read_from_the_model_and_is_never_lost_in_saving(tmp_path, grey):
     crowd = np.hstack([cv2.resize(grey[:256, 130:320], None, fx=zoom, fy=zoom)[:90] for zoom in (0.4, 0.4, 0.45, 0.5)])
     crowd = np.hstack([crowd, np.rot90(crowd[:, :90])])
-    assert_each_constant_counts_and_is_saved(vj.load("face"), crowd, 21, tmp_path / "model.vj")
+    assert_each_constant_counts_and_is_saved(vj.load("face"), crowd, 22, tmp_path / "model.vj")
 
 
 def test_a_model_of_format_1_keeps_its_constants_in_format_2(tmp_path):
-    assert_each_constant_counts_and_is_saved(vj.load(FORMAT_1), objects_on_a_wall(), 16, tmp_path / "model.vj")
+    assert_each_constant_counts_and_is_saved(vj.load(FORMAT_1), objects_on_a_wall(), 17, tmp_path / "model.vj")
 
 
 def test_xml_refuses_constants_that_it_has_no_place_for(tmp_path):

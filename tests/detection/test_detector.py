@@ -21,16 +21,9 @@ def same(a, b):
     return np.array_equal(a.boxes, b.boxes) and np.array_equal(a.scores, b.scores)
 
 
-@pytest.mark.parametrize(
-    "model", ["face", pytest.param("face-classic", marks=pytest.mark.xfail(reason="it boxes her badge", strict=True))]
-)
-def test_nothing_but_the_astronauts_face_is_found(astronaut, model):
-    assert len(vj.detect(astronaut, model)) == 1
-
-
 @models
-def test_the_astronauts_face_is_found_first(astronaut, model):
-    faces = vj.detect(astronaut, model)[0]
+def test_the_astronauts_face_is_found_and_nothing_else(astronaut, model):
+    faces = vj.detect(astronaut, model)
     [box] = faces
     assert iou(box, FACE) > 0.6
     assert 0.9 < faces.scores[0] < 1
@@ -131,7 +124,7 @@ def test_angles_find_a_tilted_face_and_report_its_tilt(grey, model, angle):
     faces = vj.detect(cv2.warpAffine(grey, matrix, (512, 512)), model, angles=[-60, 60, 90, -180])
     assert faces.angles[0] == angle
     assert iou(faces.boxes[0], [*(matrix @ [*(FACE[:2] + FACE[2:] / 2), 1] - 50), 100, 100]) > 0.6
-    assert (faces.scores > 0.8).sum() == 1
+    assert (faces.scores > 0.9).sum() == 1
 
 
 def test_detections_can_be_filtered(grey):

@@ -12,7 +12,7 @@ OPTIONS = {"fddb": {}, "mit-cmu": {"min_size": 16}}
 
 @pytest.mark.parametrize(
     ("name", "budget", "floors"),
-    [("fddb", "284", {"face": 0.89, "face-classic": 0.81}), ("mit-cmu", "31", {"face": 0.91, "face-classic": 0.88})],
+    [("fddb", "284", {"face": 0.895, "face-classic": 0.825}), ("mit-cmu", "31", {"face": 0.91, "face-classic": 0.88})],
 )
 def test_the_bundled_models_hold_their_floors(public, name, budget, floors):
     report = vj.evaluate(list(floors), public / name, **OPTIONS[name])

@@ -1,10 +1,10 @@
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from plain_ferns import amplified, average
 
-from vj.features.colour.luma_chroma import NEUTRAL_CHROMA, LumaChroma, to_luma_chroma
-from vj.features.colour.octaves import make_octaves
+from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
+from vj.features.colour.octaves import NEUTRAL_CHROMA
 
 seeds = st.integers(0, 2**32)
 sides = st.integers(2, 150)
@@ -21,7 +21,7 @@ def test_the_planes_of_colour_are_differences_over_the_brightness(seed, height, 
     a, b, c, d = quarters(pixels)
     blue, green, red = np.moveaxis(average(average(a, b), average(c, d)), 2, 0)
     brightness = average(average(blue, red), green)
-    grey, (red_blue, green_magenta) = to_luma_chroma(pixels)
+    grey, red_blue, green_magenta = to_luma_chroma(pixels).planes
     assert (grey == average(average(pixels[..., 0].astype(int), pixels[..., 2]), pixels[..., 1])).all()
     assert (red_blue == amplified(np.abs(red - blue), 32768, brightness, 16)).all()
     expected = 64 + 256 * (green - average(blue, red)) / (brightness + 16)
@@ -31,9 +31,8 @@ def test_the_planes_of_colour_are_differences_over_the_brightness(seed, height, 
 @given(seeds, sides, sides)
 def test_swapping_red_and_blue_changes_nothing(seed, height, width):
     pixels = np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
-    assert all(
-        map(np.array_equal, to_luma_chroma(pixels).planes, to_luma_chroma(pixels[..., ::-1]).planes, strict=False)
-    )
+    for swapped in (pixels[..., ::-1], pixels[..., ::-1].copy()):
+        assert all(map(np.array_equal, to_luma_chroma(pixels).planes, to_luma_chroma(swapped).planes, strict=True))
 
 
 def test_grey_pixels_in_three_channels_are_neutral(grey):
@@ -50,10 +49,22 @@ def test_each_octave_has_the_means_of_the_one_before(seed, height, width, count)
     rng = np.random.default_rng(seed)
     pictures = [to_luma_chroma(rng.integers(0, 256, (height, width, 3), np.uint8)) for _ in range(count)]
     stack = LumaChroma.stack(pictures)
-    pixels, table = make_octaves(stack, 4)
+    pixels, table = stack.to_octaves(4)
     for expected, octaves in zip(stack.planes, table, strict=True):
         for start, *size in octaves.tolist():
             assert tuple(size) == expected.shape[:0:-1]
             assert (pixels[start : start + expected.size] == expected.ravel()).all()
             if min(size) > 1:
                 expected = np.array([(sum(quarters(plane)) + 2) // 4 for plane in expected])
+
+
+@settings(max_examples=40)
+@given(seeds, st.tuples(sides, sides) | st.tuples(st.integers(800, 900), st.integers(500, 700)), st.integers(1, 3))
+def test_octaves_that_threads_make_with_the_planes_equal_those_that_are_made_afterwards(seed, shape, threads):
+    pixels = np.random.default_rng(seed).integers(0, 256, (*shape, 3), np.uint8)
+    together = to_luma_chroma(pixels, with_octaves=True, threads=threads).octaves
+    afterwards = to_luma_chroma(pixels).to_octaves(together.table.shape[1])
+    assert (together.table == afterwards.table).all()
+    assert min(together.table[0, -1].tolist()[1:]) == 1
+    for start, width, height in together.table.ravel().tolist():
+        assert (together.pixels[start:][: width * height] == afterwards.pixels[start:][: width * height]).all()

@@ -70,3 +70,27 @@ def test_on_64_bit_arm_a_lookup_is_neons_own_instruction(monkeypatch):
     llvm.initialize_all_targets(), llvm.initialize_all_asmprinters()
     machine = llvm.Target.from_triple(module.triple).create_target_machine()
     assert len(re.findall(r"\btbl\s", machine.emit_assembly(llvm.parse_assembly(str(module))))) == 2
+
+
+def _look_up_wide(table, indices, out):
+    store_lanes(out, 0, operations.look_up_wide(table, 3, load_lanes(indices, 0)))
+
+
+def _load_narrow(values, out):
+    store_lanes(out, 0, operations.load_narrow(values, 5))
+
+
+def test_a_wide_lookup_reaches_every_entry_of_its_table():
+    rng = np.random.default_rng(0)
+    table = rng.integers(-128, 128, 3 + operations.WIDE_TABLE_SIZE, np.int8)
+    indices = rng.permutation(BYTE_LANES).astype(np.uint8) % operations.WIDE_TABLE_SIZE
+    out = np.zeros(BYTE_LANES, np.int8)
+    njit(_look_up_wide)(table, indices, out)
+    assert (out == table[3 + indices]).all()
+
+
+def test_a_narrow_load_repeats_its_bytes():
+    values = np.arange(5 + operations.NARROW_LANES, dtype=np.uint8)
+    out = np.zeros(BYTE_LANES, np.uint8)
+    njit(_load_narrow)(values, out)
+    assert (out == np.resize(values[5:], BYTE_LANES)).all()

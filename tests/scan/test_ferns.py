@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from plain_ferns import channels_of, colour_texture, final_sums, patch_channels, random_fern_section, stage_sums
 
 from vj.cascade.model import HeadStart, Search
+from vj.cascade.sections import Role
 from vj.features.colour.luma_chroma import to_luma_chroma
-from vj.features.colour.octaves import make_octaves
 from vj.scan.ferns.fern_classifier import FernClassifier
 from vj.scan.ferns.fern_scanner import FernScanner
-from vj.scan.poses import boxes_to_poses
 from vj.scan.pyramid import plan_pyramid
+from vj.scan.windows import windows_at_boxes, windows_at_poses
 
 seeds = st.integers(0, 2**32)
 windows = st.tuples(st.integers(5, 21), st.integers(5, 14))
@@ -23,13 +23,17 @@ def test_patches_get_the_sums_that_plain_ferns_give(seed, window, depth, cumulat
     rng = np.random.default_rng(seed)
     section = random_fern_section(rng, window, depth, cumulative)
     pixels = rng.choice(np.uint8([0, 255]), (90, 90, 3)) if harsh else colour_texture(rng, 90, 90)
-    octaves = make_octaves(to_luma_chroma(pixels), 1)
+    octaves = to_luma_chroma(pixels).to_octaves(1)
     poses = np.array([rng.integers(90, size=count) + 1j * rng.integers(90, size=count), [1] * count, [1j] * count])
-    classifier = FernClassifier(section)
-    patches = classifier.cut(octaves, np.zeros(count, int), poses, section.scanned_box)
+    classifier = FernClassifier(section, section.scanned_box)
+    regressor = FernClassifier(replace(section, role=Role.BOX_REGRESSOR), section.scanned_box)
+    windows = windows_at_poses(poses)
+    patches = classifier.cut(octaves, windows)
     channels = np.array([patch_channels(patch, section) for patch in patches])
-    assert (classifier.stage_sums(patches.__getitem__, count, 2) == stage_sums(section, channels)).all()
-    assert (classifier.classify(patches.__getitem__, np.zeros(count), 2) == final_sums(section, channels)).all()
+    assert (regressor.stage_sums(patches, 2) == stage_sums(section, channels)).all()
+    assert (classifier.classify(patches, np.zeros(count), 2) == final_sums(section, channels)).all()
+    classifier.run(octaves, windows, 2)
+    assert (windows["sum"] == final_sums(section, channels)).all()
 
 
 @settings(max_examples=20)
@@ -42,7 +46,7 @@ def test_the_scan_passes_the_windows_that_plain_ferns_pass(seed, window, depth, 
     picture = to_luma_chroma(colour_texture(rng, *shape), with_colour=in_colour)
     scanner = FernScanner(section)
     pyramid = plan_pyramid(picture.size, section.scanned_box, Search(border=0), 1, 1, scanner.band_rows)
-    candidates = scanner.scan(make_octaves(picture, 1), pyramid, threads=2)
+    candidates = scanner.scan(picture.to_octaves(1), pyramid, threads=2)
 
     margins = (np.subtract(window, section.object_size) // 2).astype(int)[::-1, None].repeat(2, axis=1)
     chroma = [np.pad(plane, margins, "edge") for plane in picture.with_chroma().chroma]
@@ -58,13 +62,13 @@ def test_a_scanned_window_has_the_sum_of_its_own_patch_on_every_level():
     rng = np.random.default_rng(0)
     section = random_fern_section(rng, stages=1)
     picture = to_luma_chroma(colour_texture(rng, 150, 170))
-    scanner, classifier = FernScanner(section), FernClassifier(section)
+    scanner, classifier = FernScanner(section), FernClassifier(section, section.scanned_box)
     pyramid = plan_pyramid(picture.size, section.scanned_box, Search(first_scale=1.5))
-    octaves = make_octaves(picture, pyramid.octaves)
+    octaves = picture.to_octaves(pyramid.octaves)
     candidates = scanner.scan(octaves, pyramid)
-    poses = boxes_to_poses(pyramid.boxes(candidates, section.scanned_box), section.scanned_box)
-    patches = classifier.cut(octaves, np.zeros(len(candidates), int), poses, section.scanned_box)
-    same = classifier.classify(patches.__getitem__, np.zeros(len(patches))) == scanner.sums(candidates)
+    boxes = pyramid.boxes(candidates, section.scanned_box)
+    patches = classifier.cut(octaves, windows_at_boxes(boxes, np.zeros(len(boxes)), section.scanned_box))
+    same = classifier.classify(patches, np.zeros(len(patches))) == scanner.sums(candidates)
     assert len(set(candidates["level"])) > 10
     assert same.mean() > 0.98
 
@@ -78,7 +82,7 @@ def test_a_head_start_grows_with_the_size_and_is_added_to_each_windows_sum():
     def scan(head_start, is_grey=False):
         search = Search(scale_factor=2)
         pyramid = plan_pyramid(picture.size, section.scanned_box, search, 1, 8, head_start=head_start, is_grey=is_grey)
-        return scanner.scan(make_octaves(picture, pyramid.octaves), pyramid)
+        return scanner.scan(picture.to_octaves(pyramid.octaves), pyramid)
 
     plain = scan(HeadStart())
     head_start = HeadStart(smallest=-1, large=0.5, large_size=4, grey=2)

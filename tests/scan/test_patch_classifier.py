@@ -22,7 +22,7 @@ def test_patches_get_the_sums_that_the_reference_gives(seed, kind, window, cumul
     rng = np.random.default_rng(seed)
     section = random_section(rng, window, kind, cumulative, stages=12)
     crops = texture(rng, count * window[1], window[0]).reshape(count, *window[::-1])
-    sums = PatchClassifier(section).classify(pack(crops, section.patch_format).__getitem__, np.zeros(count), 2)
+    sums = PatchClassifier(section, section.window).classify(pack(crops, section.patch_format), np.zeros(count), 2)
     assert (sums == reference_sums(section, crops)).all()
 
 
@@ -45,5 +45,5 @@ def test_deep_trees_on_channels_are_traversed_to_the_right_leaves(seed, count):
         expected[sample] += votes[node, side]
     section = section.with_stage(Trees.binary(thresholds, children, votes, np.full(20, 31, np.int32)), pool, 0)
     assert compile_section(section, [patch.layout]).traverses
-    sums = PatchClassifier(section).classify(patches.__getitem__, np.zeros(count))
+    sums = PatchClassifier(section, section.window).classify(patches, np.zeros(count))
     assert (sums == np.where(expected < 0, -np.inf, expected)).all()

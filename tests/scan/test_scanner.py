@@ -8,7 +8,6 @@ from vj.boosting.trees import Trees
 from vj.cascade.model import Search
 from vj.cascade.sections import TreeSection
 from vj.features.colour.luma_chroma import LumaChroma
-from vj.features.colour.octaves import make_octaves
 from vj.features.feature_extractor import FeatureExtractor
 from vj.features.patches import pack
 from vj.scan.pyramid import Shard, plan_pyramid
@@ -48,7 +47,7 @@ def test_the_scan_passes_the_windows_that_the_reference_passes(seed, kind, windo
     image[:25, :30] //= 16  # too flat
     pyramid = plan_pyramid(shape[::-1], window, Search(scale_factor=1.7, step=step), 0.9)
     scanner = TreeScanner(section)
-    source = make_octaves(LumaChroma(image), pyramid.octaves)
+    source = LumaChroma(image).to_octaves(pyramid.octaves)
     candidates = scanner.scan(source, pyramid, threads=2)
     places, crops = all_windows(image, pyramid, window)
     sums = reference_sums(section, crops)
@@ -73,14 +72,14 @@ def test_training_and_detection_compute_a_feature_to_the_same_bit():
         for threshold, goes_right in [(value, True), (np.nextafter(value, np.float32(9)), False)]:
             stump = Trees.binary(threshold, np.int32([[0, 0]]), np.float32([[-1, 1]]), np.int32([1]))
             scanner = TreeScanner(TreeSection(section.window, contrast_floor=0).with_stage(stump, features, 0))
-            candidates = scanner.scan(make_octaves(LumaChroma(image), pyramid.octaves), pyramid)
+            candidates = scanner.scan(LumaChroma(image).to_octaves(pyramid.octaves), pyramid)
             assert (tuple(places[chosen]) in candidates[["level", "y", "x"]].tolist()) == goes_right
 
 
 def test_no_candidate_is_lost_when_every_window_passes():
     image = np.random.default_rng(0).integers(0, 256, (700, 900), np.uint8)
     pyramid = plan_pyramid((900, 700), (8, 8), Search(scale_factor=3, border=0), largest=1)
-    candidates = TreeScanner(TreeSection((8, 8))).scan(make_octaves(LumaChroma(image), 1), pyramid, threads=3)
+    candidates = TreeScanner(TreeSection((8, 8))).scan(LumaChroma(image).to_octaves(1), pyramid, threads=3)
     assert len(np.unique(candidates)) == len(candidates) == pyramid.windows > 150_000
 
 
@@ -89,3 +88,10 @@ def test_the_shards_of_a_scan_make_up_the_whole(width, height, total):
     pyramid = plan_pyramid((width, height), (24, 24), Search())
     shards = [pyramid.shard(Shard(number, total)).bands for number in range(total)]
     assert np.array_equal(np.vstack(shards), pyramid.bands)
+
+
+@given(st.integers(30, 400), st.integers(30, 400), st.integers(8, 30))
+def test_the_pyramid_ends_at_the_largest_box(width, height, side):
+    searches = Search(border=0.45), Search(border=0.45, largest_box=2)
+    whole, limited = (plan_pyramid((width, height), (side, side), search).levels for search in searches)
+    assert limited.tolist() == whole[2 * np.minimum(whole["width"], whole["height"]) >= side].tolist()

@@ -148,6 +148,8 @@ def _check_search(search: Search) -> None:
     number("the first scale", search.first_scale, 1, 1 if search.rules == "opencv" else 4)
     whole_number("the step", search.step, 1, 2)
     number("the border", search.border, 0, 0.45)
+    number("the largest box", search.largest_box, 1, 100)
+    _require(isinstance(search.mirrors, bool), "the search's mirrors must be true or false")
 
 
 def _check_head_start(head_start: HeadStart, first: Section) -> None:

@@ -20,6 +20,9 @@ class Search:
     first_scale: float = 1.0  # image pixels per pixel of the finest level
     step: int = 2  # pixels of a level between windows
     border: float = 0.25  # the share of a window that may lie outside the image
+    largest_box: float = 100.0  # times the image's size; it matters only with a border
+    # The last of several sections sees every second window mirrored. An object's windows then err less alike.
+    mirrors: bool = False
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,7 @@ class Detector:
         self.angles = _distinct_angles(angles)
         self._sizes = {"min_size": min_size, "max_size": max_size}
         window = cascade.window
+        self._window_height = window[1]
         self._smallest = 1.0 if min_size is None else max(_window_multiples("min_size", min_size, window))
         self._largest = math.inf if max_size is None else min(_window_multiples("max_size", max_size, window))
         if self._smallest * MAX_ENLARGEMENT < 1:
@@ -126,7 +127,7 @@ class Detector:
 
     def read(self, image: Picture) -> LumaChroma:
         """The picture as the model sees it."""
-        return to_luma_chroma(image, self.color, self.cascade.sees_colour)
+        return to_luma_chroma(image, self.color, self.cascade.sees_colour, with_octaves=True, threads=self.threads)
 
     def detect_many(
         self,
@@ -167,9 +168,8 @@ class Detector:
         self, picture: LumaChroma, heights: tuple[float, float] = (0, math.inf), shard: Shard = WHOLE_SCAN
     ) -> tuple[MergedBoxes, np.ndarray]:
         """The unscored boxes in a shard of the scan, within the detector's sizes and `heights`; and their angles."""
-        window_height = self.cascade.window[1]
-        smallest = max(heights[0] / window_height, self._smallest)
-        largest = min(heights[1] / window_height, self._largest)
+        smallest = max(heights[0] / self._window_height, self._smallest)
+        largest = min(heights[1] / self._window_height, self._largest)
 
         def find(rotated: LumaChroma) -> MergedBoxes:
             return self._pipeline.find(rotated, smallest, largest, self.threads, shard)
@@ -185,7 +185,7 @@ class Detector:
         merged, angles = self.search(picture)
         scores = self.score(merged, grey.size)
         best_first = (-scores).argsort(kind="stable")
-        kept = best_first[: np.count_nonzero(scores >= self.threshold)]
+        kept = best_first[scores[best_first] >= self.threshold]
         detections = Detections.within(
             grey, merged.boxes.take(kept, axis=0), scores[kept], angles[kept], np.arange(len(kept))
         )

@@ -7,8 +7,10 @@ import numpy as np
 
 from vj.cascade.model import Suppression
 from vj.detection.box_overlap import Box, intersection_area, iou_exceeds
-from vj.runtime.jit import inline, kernel, non_literal
+from vj.runtime.jit import inline, kernel, non_literal, subkernel
+from vj.runtime.sorting import stable_order
 
+_SCRATCH_ROWS = 13  # see `_sort_boxes`
 _KEPT = -1  # in place of a count of rivals
 
 
@@ -27,11 +29,41 @@ class MergedBoxes(NamedTuple):
         return MergedBoxes(self.boxes[chosen], self.counts[chosen], self.strengths[chosen])
 
 
-def _sort_from_left(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The order of the boxes by their centres; and in that order the centres, and the boxes as (4, n)."""
-    centres = boxes[:, 0] + boxes[:, 2] / 2
-    order = centres.argsort(kind="stable")
-    return order, centres[order], boxes.T.take(order, axis=1)
+class _SortedBoxes(NamedTuple):
+    """Boxes from left to right, each with a value."""
+
+    order: np.ndarray  # int64: where each was before
+    centres: np.ndarray  # x
+    boxes: np.ndarray  # (4, n)
+    values: np.ndarray
+    best_first: np.ndarray  # int64: the boxes by their values
+    marks: np.ndarray  # int64 zeros, for the caller's use
+    chosen: np.ndarray  # int64: the first row of the scratch memory, for the caller's result
+
+
+@subkernel
+def _sort_boxes(boxes: np.ndarray, values: np.ndarray, scratch: np.ndarray) -> _SortedBoxes:
+    """`boxes` are float64 (n, 4). The result lies in `scratch`, which is int64 (_SCRATCH_ROWS, n)."""
+    floats = scratch.view(np.float64)
+    result = _SortedBoxes(scratch[1], floats[2], floats[3:7], floats[7], scratch[8], scratch[9], scratch[0])
+    keys, spare = floats[10], scratch[11:]
+    for index, box in enumerate(boxes):
+        keys[index] = box[0] + box[2] / 2
+    stable_order(keys, result.order, spare)
+    for place, index in enumerate(result.order):
+        result.centres[place] = keys[index]
+        result.values[place] = values[index]
+        for coordinate in range(4):
+            result.boxes[coordinate, place] = boxes[index, coordinate]
+    for place, value in enumerate(result.values):
+        keys[place] = -value
+    stable_order(keys, result.best_first, spare)
+    result.marks[:] = 0
+    return result
+
+
+def _make_scratch(count: int) -> np.ndarray:
+    return np.empty((_SCRATCH_ROWS, count), np.int64)
 
 
 @inline
@@ -40,79 +72,105 @@ def _box(boxes: np.ndarray, index: int) -> Box:
 
 
 @inline
-def _neighbours(centres: np.ndarray, boxes: np.ndarray, index: int) -> range:
-    """The boxes whose centre is within a box's width of its own. Only those are compared with it."""
-    centre, width = centres[index], boxes[2, index]
-    return range(np.uintp(np.searchsorted(centres, centre - width)), np.uintp(np.searchsorted(centres, centre + width)))
+def _count_below(centres: np.ndarray, x: float) -> int:
+    """A binary search with no branch that the processor could mispredict."""
+    first, count = 0, len(centres)
+    while count > 1:
+        half = count >> 1
+        first += half & -non_literal(centres[np.uintp(first + half - 1)] < x)
+        count -= half
+    return first + non_literal(centres[first] < x)
+
+
+@inline
+def _neighbours(row: _SortedBoxes, index: int, reach: float) -> range:
+    """The boxes whose centre is within `reach` times a box's width of its own. Only those are compared with it."""
+    centre, distance = row.centres[index], reach * row.boxes[2, index]
+    first, end = _count_below(row.centres, centre - distance), _count_below(row.centres, centre + distance)
+    return range(np.uintp(first), np.uintp(end))
+
+
+@inline
+def _choose_marked(row: _SortedBoxes, mark: int) -> int:
+    """List the former places of the boxes that have this mark, and return their number."""
+    count = 0
+    for place, index in enumerate(row.order):
+        row.chosen[count] = index
+        count += row.marks[place] == mark
+    return count
 
 
 @kernel
-def _count_rivals(
-    centres: np.ndarray, boxes: np.ndarray, best_first: np.ndarray, k: int, iou: float, rivals: np.ndarray
-) -> None:
+def _top_k(windows: np.ndarray, sums: np.ndarray, k: int, iou: float, scratch: np.ndarray) -> int:
     """Count for each box the better ones that overlap it and are kept. One with fewer than `k` is kept itself."""
-    for index in best_first:
+    row = _sort_boxes(windows, sums, scratch)
+    rivals, boxes = row.marks, row.boxes
+    reach = 0.5 if iou >= 0.5 else 1.0  # two boxes that share half of their union hold each other's centres
+    for index in row.best_first:
         if rivals[index] < k:
             box = _box(boxes, index)
-            for other in _neighbours(centres, boxes, index):
+            for other in _neighbours(row, index, reach):
                 rivals[other] += (rivals[other] != _KEPT) & iou_exceeds(box, _box(boxes, other), iou)
             rivals[index] = _KEPT
+    return _choose_marked(row, _KEPT)
 
 
 def top_k(windows: np.ndarray, sums: np.ndarray, k: int, settings: Suppression) -> np.ndarray:
     """The indices of the float64 windows that are among the best `k` in their place."""
-    order, centres, windows = _sort_from_left(windows)
-    rivals = np.zeros(len(order), np.int64)
-    _count_rivals(centres, windows, (-sums[order]).argsort(kind="stable"), k, settings.top_k_iou, rivals)
-    return order[rivals == _KEPT]
+    scratch = _make_scratch(len(sums))
+    return scratch[0, : _top_k(windows, sums, k, settings.top_k_iou, scratch)]
 
 
 @kernel
-def _mark_covered(
-    centres: np.ndarray, boxes: np.ndarray, strengths: np.ndarray, share: float, covered: np.ndarray
-) -> None:
-    for index in range(len(centres)):
+def _not_covered(unsorted: np.ndarray, unsorted_strengths: np.ndarray, share: float, scratch: np.ndarray) -> int:
+    row = _sort_boxes(unsorted, unsorted_strengths, scratch)
+    boxes, strengths = row.boxes, row.values
+    for index in range(len(strengths)):
         box = _box(boxes, index)
-        for neighbour in _neighbours(centres, boxes, index):
+        for neighbour in _neighbours(row, index, 1.0):
             other = non_literal(neighbour)
             smaller_area = min(box[2] * box[3], boxes[2, other] * boxes[3, other])
             if other != index and intersection_area(box, _box(boxes, other)) > share * smaller_area:
                 is_tie = strengths[other] == strengths[index]
                 is_weaker = strengths[other] < strengths[index] or (is_tie and other < index)
-                covered[other if is_weaker else index] = True
+                row.marks[other if is_weaker else index] = 1
+    return _choose_marked(row, 0)
 
 
 def not_covered(merged: MergedBoxes, settings: Suppression) -> np.ndarray:
     """The indices of the float64 boxes that no stronger one largely covers or lies within."""
-    order, centres, boxes = _sort_from_left(merged.boxes)
-    covered = np.zeros(len(order), bool)
-    _mark_covered(centres, boxes, merged.strengths[order], settings.covered_share, covered)
-    return order[~covered]
+    scratch = _make_scratch(len(merged.boxes))
+    return scratch[0, : _not_covered(merged.boxes, merged.strengths, settings.covered_share, scratch)]
 
 
 @kernel
 def _merge(
-    centres: np.ndarray, boxes: np.ndarray, weights: np.ndarray, best_first: np.ndarray, iou: float, out: np.ndarray
+    windows: np.ndarray,
+    weights: np.ndarray,
+    iou: float,
+    scratch: np.ndarray,
+    boxes: np.ndarray,
+    counts: np.ndarray,
+    strengths: np.ndarray,
 ) -> int:
-    """Fill a row of the zeroed `out` with each cluster's box, count and strength. Returns the number of clusters.
-
-    A window that has been merged gets the weight 0.
-    """
+    """Fill the zeroed `boxes`, `counts` and `strengths` for each cluster, and return the number of clusters."""
+    row = _sort_boxes(windows, weights, scratch)
+    left = row.values  # a window that has been merged gets the weight 0
     clusters = 0
-    for best in best_first:
-        if weights[best]:
-            cluster = out[clusters]
+    for best in row.best_first:
+        if left[best]:
+            box = boxes[clusters]
             total = 0.0
-            for other in _neighbours(centres, boxes, best):
-                if weights[other] and iou_exceeds(_box(boxes, best), _box(boxes, other), iou):
+            for other in _neighbours(row, best, 1.0):
+                if left[other] and iou_exceeds(_box(row.boxes, best), _box(row.boxes, other), iou):
                     for coordinate in range(4):
-                        cluster[coordinate] += weights[other] * boxes[coordinate, other]
-                    cluster[4] += 1
-                    total += weights[other]
-                    weights[other] = 0
+                        box[coordinate] += left[other] * row.boxes[coordinate, other]
+                    counts[clusters] += 1
+                    total += left[other]
+                    left[other] = 0
             for coordinate in range(4):
-                cluster[coordinate] /= total
-            cluster[5] = np.sqrt(total)
+                box[coordinate] /= total
+            strengths[clusters] = np.sqrt(total)
             clusters += 1
     return clusters
 
@@ -123,9 +181,8 @@ def merge_windows(windows: np.ndarray, margins: np.ndarray, settings: Suppressio
     The best window that is left takes in those that overlap it. Their box is the mean, weighted by the squared
     margins, and its strength is the root of the sum of those weights.
     """
-    order, centres, windows = _sort_from_left(windows)
-    weights = np.square(margins[order] + settings.margin_offset)
-    clusters = np.zeros((len(order), 6))
-    count = _merge(centres, windows, weights, (-weights).argsort(kind="stable"), settings.merge_iou, clusters)
-    merged = MergedBoxes(clusters[:count, :4], clusters[:count, 4].astype(np.int32), clusters[:count, 5])
-    return merged.pick(not_covered(merged, settings)) if count > 1 else merged
+    most = len(margins)
+    weights = np.square(margins + settings.margin_offset)
+    room = MergedBoxes(np.zeros((most, 4)), np.zeros(most, np.int32), np.zeros(most))
+    merged = room.pick(slice(_merge(windows, weights, settings.merge_iou, _make_scratch(most), *room)))
+    return merged.pick(not_covered(merged, settings)) if len(merged.counts) > 1 else merged

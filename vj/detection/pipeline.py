@@ -2,27 +2,26 @@
 
 import functools
 import math
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
 
 from vj.cascade.cascade import Cascade
 from vj.cascade.sections import FernSection, Role, Section, TreeSection
-from vj.detection.box_regression import apply_offsets, predict_offsets
 from vj.detection.non_maximum_suppression import MergedBoxes, merge_windows, top_k
 from vj.detection.opencv_min_neighbours import group_neighbours
 from vj.features.colour.luma_chroma import LumaChroma
-from vj.features.colour.octaves import Octaves, make_octaves
+from vj.features.colour.octaves import Octaves
 from vj.files.images.pixels import Size
 from vj.scan.ferns.fern_classifier import FernClassifier
 from vj.scan.ferns.fern_scanner import FernScanner
 from vj.scan.opencv_pyramid import plan_opencv_pyramid, round_as_opencv
-from vj.scan.poses import boxes_to_poses, poses_to_boxes
 from vj.scan.pyramid import WHOLE_SCAN, Pyramid, Shard, make_pyramid, plan_pyramid
-from vj.scan.section_runners import PatchSource, Scanner, SectionClassifier
+from vj.scan.section_runners import Scanner, SectionClassifier
 from vj.scan.trees.patch_classifier import PatchClassifier
 from vj.scan.trees.scanner import TreeScanner
+from vj.scan.windows import boxes_and_sums, compact, mirror_every_second, windows_at_boxes
 
 _STACK_OCTAVES = 3
 
@@ -31,35 +30,25 @@ def make_scanner(section: Section) -> Scanner[Any]:
     return FernScanner(section) if isinstance(section, FernSection) else TreeScanner(cast(TreeSection, section))
 
 
-def make_classifier(section: Section) -> SectionClassifier:
-    return FernClassifier(section) if isinstance(section, FernSection) else PatchClassifier(cast(TreeSection, section))
+def make_classifier(section: Section, scanned_box: Size) -> SectionClassifier:
+    if isinstance(section, FernSection):
+        return FernClassifier(section, scanned_box)
+    return PatchClassifier(cast(TreeSection, section), scanned_box)
 
 
-class Survivors(NamedTuple):
-    """The windows that have passed every section so far."""
-
-    indices: np.ndarray  # among the windows that went into the first of those sections
-    poses: np.ndarray
-    sums: np.ndarray
-
-    def pick(self, chosen: np.ndarray) -> Survivors:
-        return Survivors(self.indices[chosen], self.poses.take(chosen, axis=1), self.sums[chosen])
+def make_classifiers(cascade: Cascade) -> list[SectionClassifier]:
+    """For all sections, the first one too."""
+    return [make_classifier(section, cascade.sections[0].scanned_box) for section in cascade.sections]
 
 
-def _run_section(
-    classifier: SectionClassifier, survivors: Survivors, patches: PatchSource, window: Size, threads: int = 1
-) -> Survivors:
-    """A box regressor moves the windows, and a classifier rejects some of them."""
-    section = classifier.section
-    if section.role == Role.BOX_REGRESSOR:
-        offsets = predict_offsets(classifier, patches, len(survivors.sums), threads)
-        return survivors._replace(poses=apply_offsets(survivors.poses, offsets, section.regression_ranges, window))
-    sums = classifier.classify(patches, survivors.sums * section.inherited_share, threads)
-    return survivors._replace(sums=sums).pick(np.flatnonzero(sums > -np.inf))
-
-
-def _patch_source(classifier: SectionClassifier, octaves: Octaves, poses: np.ndarray, box: Size) -> PatchSource:
-    return lambda span: classifier.cut(octaves, np.zeros(span.stop - span.start, np.int64), poses[:, span], box)
+def _survivors(classifier: SectionClassifier, octaves: Octaves, windows: np.ndarray, threads: int = 1) -> np.ndarray:
+    """The start of `windows`, which are changed. A box regressor moves them, and a classifier rejects some."""
+    if classifier.section.role == Role.CLASSIFIER:
+        classifier.run(octaves, windows, threads)
+        return windows[: compact(windows)]
+    if len(classifier.section.stage_sizes):  # one that is about to be trained has none
+        classifier.run(octaves, windows, threads)
+    return windows
 
 
 class Pipeline:
@@ -72,11 +61,11 @@ class Pipeline:
         self.cascade = cascade
         self.scanner = make_scanner(cascade.sections[0])
         self._window = cascade.sections[0].scanned_box
-        self._later_sections = [make_classifier(section) for section in cascade.sections[1:]]
+        self._later_sections = [make_classifier(section, self._window) for section in cascade.sections[1:]]
 
     def octaves(self, picture: LumaChroma, pyramid: Pyramid) -> Octaves:
         """Ferns get one more than the pyramid uses, because their widest patches are coarser than its levels."""
-        return make_octaves(picture, pyramid.octaves + self.cascade.sees_colour)
+        return picture.to_octaves(pyramid.octaves + self.cascade.sees_colour)
 
     def pyramid(self, size: Size, smallest: float = 1.0, largest: float = math.inf, is_grey: bool = False) -> Pyramid:
         search = self.cascade.search
@@ -89,18 +78,18 @@ class Pipeline:
             return make_pyramid([], 1)
         return plan_opencv_pyramid(size, self._window, search.scale_factor, low, high)
 
-    def refine(self, octaves: Octaves, boxes: np.ndarray, sums: np.ndarray, threads: int = 1) -> Survivors:
-        """Run the scan's candidates through the later sections."""
-        survivors = Survivors(np.arange(len(boxes)), boxes_to_poses(boxes, self._window), sums)
+    def refine(self, octaves: Octaves, boxes: np.ndarray, sums: np.ndarray, threads: int = 1) -> np.ndarray:
+        """The windows that are left of the scan's candidates after the later sections."""
+        windows = windows_at_boxes(boxes, sums, self._window)
         for classifier in self._later_sections:
-            section = classifier.section
-            if section.top_k:
-                boxes = poses_to_boxes(survivors.poses, self._window)
-                survivors = survivors.pick(top_k(boxes, survivors.sums, section.top_k, self.cascade.suppression))
-            if len(survivors.sums):
-                patches = _patch_source(classifier, octaves, survivors.poses, self._window)
-                survivors = _run_section(classifier, survivors, patches, self._window, threads)
-        return survivors
+            if not len(windows):
+                break
+            if k := classifier.section.top_k:
+                windows = windows.take(top_k(*boxes_and_sums(windows, self._window), k, self.cascade.suppression))
+            if self.cascade.search.mirrors and classifier is self._later_sections[-1]:
+                mirror_every_second(windows)
+            windows = _survivors(classifier, octaves, windows, threads)
+        return windows
 
     def passing_windows(
         self,
@@ -118,8 +107,7 @@ class Pipeline:
         sums = self.scanner.sums(candidates)
         if not self._later_sections:
             return boxes, sums
-        survivors = self.refine(octaves, boxes, sums, threads)
-        return poses_to_boxes(survivors.poses, self._window), survivors.sums
+        return boxes_and_sums(self.refine(octaves, boxes, sums, threads), self._window)
 
     def find(
         self,
@@ -151,27 +139,13 @@ def cached_pipeline(cascade: Cascade) -> Pipeline:
     return Pipeline(cascade)
 
 
-def classify_stack(
-    classifiers: list[SectionClassifier], stack: LumaChroma, pictures: np.ndarray, poses: np.ndarray
-) -> tuple[Survivors, np.ndarray]:
-    """`classify_poses` on a stack of small pictures."""
-    octaves = make_octaves(stack, _STACK_OCTAVES if isinstance(classifiers[0].section, FernSection) else 1)
-    return classify_poses(classifiers, octaves, pictures, poses)
+def stack_octaves(stack: LumaChroma, cascade: Cascade) -> Octaves:
+    """As many as the cascade's patches need, of a stack of small pictures."""
+    return stack.to_octaves(_STACK_OCTAVES if cascade.sees_colour else 1)
 
 
-def classify_poses(
-    classifiers: list[SectionClassifier], octaves: Octaves, pictures: np.ndarray, poses: np.ndarray
-) -> tuple[Survivors, np.ndarray]:
-    """Run a window at each pose, on each of the octaves' `pictures`, through all sections without scanning.
-
-    Also returns the survivors' patches in the last section. That one may still be without stages, as in training.
-    """
-    window = classifiers[0].section.scanned_box
-    survivors = Survivors(np.arange(len(pictures)), poses, np.zeros(len(pictures)))
+def classify_windows(classifiers: list[SectionClassifier], octaves: Octaves, windows: np.ndarray) -> np.ndarray:
+    """Those of the `windows` that pass all sections, without a scan. The last may still be without stages."""
     for classifier in classifiers:
-        section = classifier.section
-        entering = survivors.indices
-        patches = classifier.cut(octaves, pictures[entering], survivors.poses, window)
-        if len(section.stage_sizes) or section.role == Role.CLASSIFIER:
-            survivors = _run_section(classifier, survivors, patches.__getitem__, window)
-    return survivors, patches[entering.searchsorted(survivors.indices)]
+        windows = _survivors(classifier, octaves, windows)
+    return windows

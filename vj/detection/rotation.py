@@ -57,7 +57,7 @@ def find_at_angles(
     searches = []
     for angle in angles:
         merged = _find_at_angle(find, picture, angle, settings)
-        searches.append((merged, np.full(len(merged.boxes), angle, np.float32)))
+        searches.append((merged, np.array(angle, np.float32).repeat(len(merged.boxes))))
     return combine_searches(searches, settings)
 
 

@@ -11,7 +11,7 @@ from vj.dataset.positives import OVERSAMPLING
 from vj.dataset.sources import ImageRecord, Sources, list_images
 from vj.detection.box_overlap import pairwise_iou
 from vj.detection.detector import Detector
-from vj.detection.pipeline import cached_pipeline, classify_stack, make_classifier
+from vj.detection.pipeline import cached_pipeline, classify_windows, make_classifiers, stack_octaves
 from vj.errors import Error
 from vj.evaluation.curves import Curve
 from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
@@ -19,7 +19,7 @@ from vj.files.images.pixels import Size, resize
 from vj.files.images.reading import to_grey, to_pixels
 from vj.rendering.cropping import crop_box
 from vj.runtime.threads import chunks, parallel_map
-from vj.scan.poses import boxes_to_poses
+from vj.scan.windows import windows_at_boxes
 
 _WINDOWS_FROM_A_PHOTO = 100
 _MAX_OBJECT_IOU = 0.1  # of such a window with a labelled object
@@ -70,14 +70,15 @@ def _load_crops(
 
 def _margins(cascade: Cascade, crops: LumaChroma, threads: int) -> np.ndarray:
     """By how much each crop of the stack passes the last stage; minus infinity if it is rejected."""
-    classifiers = [make_classifier(section) for section in cascade.sections]
-    pose = boxes_to_poses(np.array([[0.0, 0, *crops.size]]), cascade.sections[0].scanned_box)
+    classifiers = make_classifiers(cascade)
+    whole_crop = windows_at_boxes(np.array([[0.0, 0, *crops.size]]), np.zeros(1), cascade.sections[0].scanned_box)
     sums = np.full(len(crops.grey), -np.inf)
 
     def classify(span: slice) -> None:
-        count = span.stop - span.start
-        survivors, _ = classify_stack(classifiers, crops.pick(span), np.arange(count), pose.repeat(count, axis=1))
-        sums[span][survivors.indices] = survivors.sums
+        windows = whole_crop.repeat(span.stop - span.start)
+        windows["picture"] = np.arange(len(windows))
+        survivors = classify_windows(classifiers, stack_octaves(crops.pick(span), cascade), windows)
+        sums[span][survivors["picture"]] = survivors["sum"]
 
     parallel_map(classify, chunks(len(sums), _CROPS_AT_ONCE), threads)
     return sums - cascade.sections[-1].stage_thresholds[-1]

@@ -47,7 +47,9 @@ def measure_effort(cascade: Cascade, image: np.ndarray) -> Effort:
     def windows_after(index: int, stages: int) -> np.ndarray:
         """Those that pass the first stages of a section. After none, they are all that enter it."""
         last = replace(cascade.sections[index].first_stages(stages), role=Role.CLASSIFIER)
-        return Pipeline(replace(cascade, sections=(*cascade.sections[:index], last))).passing_windows(picture)[0]
+        search = replace(cascade.search, mirrors=cascade.search.mirrors and index == len(cascade.sections) - 1)
+        shortened = replace(cascade, sections=(*cascade.sections[:index], last), search=search)
+        return Pipeline(shortened).passing_windows(picture)[0]
 
     differences = np.zeros((height + 1, width + 1))
     survivors = []

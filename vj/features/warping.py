@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.features.colour.octaves import Octaves
-from vj.runtime.jit import inline, kernel, subkernel, with_fixed_types
+from vj.runtime.jit import inline, subkernel
 from vj.runtime.vector_operations import (
     LANES,
     Vector,
@@ -160,36 +160,3 @@ def warp(
         _warp_upright(image, mapping, part, scratch, pixels)
     else:
         _warp_any(image, mapping, part, scratch, pixels)
-
-
-@kernel
-def _warp_patches(
-    octaves: Octaves,
-    pictures: np.ndarray,
-    poses: np.ndarray,
-    scales: tuple[float, float],
-    parts: np.ndarray,
-    scratch: np.ndarray,
-    patches: np.ndarray,
-) -> None:
-    for index in range(len(patches)):
-        pose = poses[0, index], poses[1, index] * scales[0], poses[2, index] * scales[1]
-        for plane, part in enumerate(parts):
-            place = PatchPart(part[0], part[1], part[2], part[3])
-            warp(octaves, pictures[index], plane, pose, place, scratch, patches[index])
-
-
-_warp_patches_at_once = with_fixed_types(_warp_patches)
-
-
-def warp_patches(
-    octaves: Octaves, pictures: np.ndarray, poses: np.ndarray, scales: tuple[float, float], parts: np.ndarray, size: int
-) -> np.ndarray:
-    """uint8 (n, size): a patch at each pose, whose steps are multiplied by `scales`, from each of `pictures`.
-
-    `pictures` is int64 (n,), and `parts` is int64 with a `PatchPart` in each row.
-    """
-    patches = np.empty((len(pictures), size), np.uint8)
-    scratch = make_warp_scratch(parts.item(0, 2))
-    _warp_patches_at_once(octaves, pictures, np.ascontiguousarray(poses), scales, parts, scratch, patches)
-    return patches

@@ -13,7 +13,6 @@ from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import cached_pipeline
 from vj.errors import Error, number, whole_number
 from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
-from vj.features.colour.octaves import make_octaves
 from vj.features.feature_types import FeatureType
 from vj.files.images.pixels import Size
 from vj.files.images.reading import Picture
@@ -153,7 +152,7 @@ def _passing_windows(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The windows that pass, as int32 (n, 4) and not yet clipped, and their sums in the last stage."""
     scanner = cached_pipeline(cascade).scanner
-    if pyramid.windows and len(candidates := scanner.scan(make_octaves(picture, 1), pyramid, threads)):
+    if pyramid.windows and len(candidates := scanner.scan(picture.to_octaves(1), pyramid, threads)):
         return round_as_opencv(pyramid.boxes(candidates, cascade.window)), scanner.sums(candidates)
     return np.empty((0, 4), np.int32), np.empty(0)
 

@@ -1,7 +1,7 @@
 """Vectors of `BYTE_LANES` numbers: a register full of bytes, or several registers of wider numbers.
 
 They take the operators, `where` and `mask_to_bits` of `vector_operations`. Comparisons treat all integers as signed.
-Only `look_up` names a processor's instruction, and every target gives the same bits.
+Only the lookups name a processor's instruction, and every target gives the same bits.
 """
 
 from typing import Any
@@ -22,7 +22,9 @@ from vj.runtime.vector_operations import (
 )
 
 BYTE_LANES = 4 * LANES
+NARROW_LANES = 16
 TABLE_SIZE = 16  # entries that `look_up` chooses from
+WIDE_TABLE_SIZE = 64 if BYTE_LANES == 64 and "+avx512vbmi," in f"{TARGET_FEATURES}," else TABLE_SIZE
 
 _BYTES = Lanes(types.uint8, BYTE_LANES)
 
@@ -47,6 +49,19 @@ def load_lanes(_: Any, array: Any, index: Any) -> Any:
         return builder.load(place, align=1)
 
     return result(array, types.intp), emit
+
+
+@operation
+def load_narrow(_: Any, array: Any, index: Any) -> Any:
+    """`NARROW_LANES` bytes from `index` on, repeated to fill a vector. That seldom reads two cache lines."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        run = builder.load(
+            element_pointer(context, builder, array, args[0], args[1], _vector(8, NARROW_LANES)), align=1
+        )
+        return shuffle(builder, run, run, [lane % NARROW_LANES for lane in range(BYTE_LANES)])
+
+    return _BYTES(array, types.intp), emit
 
 
 @operation
@@ -185,3 +200,15 @@ def look_up(_: Any, array: Any, first: Any, indices: Any) -> Any:
         return emit_lookup(builder, builder.load(table, align=1), args[2])
 
     return Lanes(array.dtype, BYTE_LANES)(array, types.intp, indices), emit
+
+
+@operation
+def _permute(_: Any, array: Any, first: Any, indices: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        table = builder.load(element_pointer(context, builder, array, args[0], args[1], _vector(8)), align=1)
+        return _call(builder, "x86.avx512.permvar.qi.512", table, args[2])
+
+    return Lanes(array.dtype, BYTE_LANES)(array, types.intp, indices), emit
+
+
+look_up_wide = _permute if WIDE_TABLE_SIZE > TABLE_SIZE else look_up  # for indices below `WIDE_TABLE_SIZE`

@@ -1,19 +1,19 @@
-"""One pool of threads for kernels that release the GIL.
+"""Sharing work out among threads, for kernels that release the GIL.
 
 Numba's own `parallel=True` aborts the process when two threads enter it at once, so it is not used.
 """
 
 import collections
 import contextlib
-import functools
 import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import cast
 
 from vj.errors import whole_number
+from vj.runtime.helper_threads import HelperCall
 
 MAX_THREADS = 256
 
@@ -29,12 +29,6 @@ def thread_count(threads: int | None) -> int:
     return min(cores or 1, MAX_THREADS)
 
 
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """Keyed by process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="vj")
-
-
 def per_thread[Result](make: Callable[[], Result]) -> Callable[[], Result]:
     """A function that gives each thread its own result of `make`, and always the same one."""
     local = threading.local()
@@ -47,6 +41,12 @@ def per_thread[Result](make: Callable[[], Result]) -> Callable[[], Result]:
     return own
 
 
+def _result_of[Result](outcome: Result | BaseException) -> Result:
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome
+
+
 def run_together[Result](work: Callable[[], Result], threads: int) -> list[Result]:
     """Call `work` on up to `threads` threads at once, this one included.
 
@@ -55,13 +55,13 @@ def run_together[Result](work: Callable[[], Result], threads: int) -> list[Resul
     """
     if threads <= 1:
         return [work()]
-    helpers = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
+    helpers = [HelperCall(work) for _ in range(threads - 1)]
     try:
         result = work()
     finally:
         started = [helper for helper in helpers if not helper.cancel()]
-    wait(started)
-    return [result, *(helper.result() for helper in started)]
+    outcomes = [helper.wait() for helper in started]  # all have ended before any one's exception is raised
+    return [result, *(_result_of(outcome) for outcome in outcomes)]
 
 
 def parallel_map[Item, Result](function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
@@ -123,7 +123,7 @@ def ordered_map[Item, Result](
 
 def run_interruptibly[Result](work: Callable[[], Result]) -> Result:
     """Call `work` on another thread, so that this one hears Ctrl-C even while that is in compiled code."""
-    return _pool(os.getpid()).submit(work).result()
+    return _result_of(HelperCall(work).wait())
 
 
 @contextlib.contextmanager

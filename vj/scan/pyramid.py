@@ -9,6 +9,7 @@ import numpy as np
 from vj.cascade.model import HeadStart, Search
 from vj.features.colour.octaves import OCTAVE_GAP
 from vj.files.images.pixels import Size
+from vj.runtime.jit import kernel, with_fixed_types
 
 BAND_ROWS = 64  # rows of windows
 
@@ -52,6 +53,7 @@ class Pyramid(NamedTuple):
     octaves: int  # that the levels use, the image itself included
     windows: int
     widest: int  # the most columns of windows in a level
+    source_width: int  # of the largest octave that they use
 
     def _windows_in(self, bands: np.ndarray) -> np.ndarray:
         return self.levels["columns"][bands[:, 0]] * bands[:, 2]
@@ -68,11 +70,18 @@ class Pyramid(NamedTuple):
         return self.with_bands(self.bands[middles * shard.total // self.windows == shard.number])
 
     def boxes(self, candidates: np.ndarray, window: Size) -> np.ndarray:
-        """float64 (n, 4): the candidates of a scan, in the image's pixels."""
+        """float64 (n, 4): the contiguous candidates of a scan, in the image's pixels."""
         boxes = np.empty((len(candidates), 4))
-        boxes[:, 0], boxes[:, 1] = candidates["x"], candidates["y"]
-        boxes[:, 2:] = window
-        return boxes * self.box_scales.take(candidates["level"], axis=0)
+        _fill_boxes(candidates, *window, self.box_scales, boxes)
+        return boxes
+
+
+@with_fixed_types
+@kernel
+def _fill_boxes(candidates: np.ndarray, width: int, height: int, scales: np.ndarray, boxes: np.ndarray) -> None:
+    for index, candidate in enumerate(candidates):
+        for coordinate, on_level in enumerate((np.int64(candidate.x), np.int64(candidate.y), width, height)):
+            boxes[index, coordinate] = on_level * scales[candidate.level, coordinate]
 
 
 def cut_into_bands(rows: list[int], max_rows: int = BAND_ROWS) -> np.ndarray:
@@ -93,6 +102,7 @@ def make_pyramid(levels: list[Level], octaves: int, band_rows: int = BAND_ROWS) 
         octaves=octaves,
         windows=sum(level.columns * level.rows for level in levels),
         widest=max((level.columns for level in levels), default=0),
+        source_width=max((level.source_width for level in levels), default=0),
     )
 
 
@@ -109,7 +119,7 @@ def plan_pyramid(
 ) -> Pyramid:
     """Levels for objects from `smallest` to `largest` times the model's smallest size.
 
-    The last level is the one whose window just covers the image with the border.
+    The last level is the one whose window just covers the image with the border, or the last within `largest_box`.
     """
     width, height = size
     min_width, min_height = (round(side * search.first_scale * min(smallest, 1)) for side in window)
@@ -129,7 +139,8 @@ def plan_pyramid(
         covered_width, covered_height = source_width << octave, source_height << octave  # in the image's pixels
         level_width, level_height = round(covered_width / scale), round(covered_height / scale)
         room_x, room_y = level_width + 2 * border_x - window[0], level_height + 2 * border_y - window[1]
-        if min(room_x, room_y) < 0 or min(level_width, level_height) < 1:
+        is_too_small = min(level_width / window[0], level_height / window[1]) * search.largest_box < 1
+        if min(room_x, room_y) < 0 or min(level_width, level_height) < 1 or is_too_small:
             break
         level = Level(
             octave_start, source_width, source_height, level_width, level_height,

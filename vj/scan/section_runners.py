@@ -4,7 +4,6 @@ A `Scanner` slides a first section over an image, and a `SectionClassifier` runs
 threads may use either at once.
 """
 
-import contextlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -13,14 +12,16 @@ import numpy as np
 
 from vj.cascade.sections import Section
 from vj.features.colour.octaves import Octaves
-from vj.features.warping import warp_patches
+from vj.features.warping import make_warp_scratch
 from vj.files.images.pixels import Size
 from vj.runtime.byte_operations import BYTE_LANES
+from vj.runtime.jit import kernel, with_fixed_types
+from vj.runtime.sorting import stable_order
 from vj.runtime.threads import chunks, parallel_map, run_together
 from vj.runtime.vector_operations import round_up
+from vj.scan.box_regression import ranges_in_pixels
 from vj.scan.pyramid import BAND_ROWS, Pyramid
-
-PatchSource = Callable[[slice], np.ndarray]  # makes the patches of a range
+from vj.scan.windows import PatchShape, fill_patches
 
 # A window that has passed. x and y are in its level's pixels, and the sum is in the section's units.
 CANDIDATE = np.dtype([("level", "i4"), ("y", "i4"), ("x", "i4"), ("sum", "i4")])
@@ -29,7 +30,31 @@ WINDOWS_IN_A_CALL = 2_000_000  # after so many a kernel returns to Python, so th
 PATCHES_AT_ONCE = 512
 
 _WINDOWS_PER_THREAD = 8000  # fewer are scanned in less time than a thread takes to wake
-_SORT_KEY = np.array([1 << 48, 1 << 24, 1])  # makes one number of a level, a row and a column
+
+_fill_patches = with_fixed_types(fill_patches)
+
+
+@with_fixed_types
+@kernel
+def _copy_in_order(candidates: np.ndarray, scratch: np.ndarray, result: np.ndarray) -> None:
+    """`scratch` is int64 (4, n)."""
+    columns = rows = 1
+    for candidate in candidates:  # a window on the border has negative coordinates
+        columns = max(columns, 2 * abs(candidate.x) + 1)
+        rows = max(rows, 2 * abs(candidate.y) + 1)
+    keys = scratch[0].view(np.float64)
+    for index, candidate in enumerate(candidates):
+        keys[index] = (candidate.level * rows + candidate.y) * columns + candidate.x
+    stable_order(keys, scratch[1], scratch[2:])
+    for place, index in enumerate(scratch[1]):
+        result[place] = candidates[index]
+
+
+def _in_order(candidates: np.ndarray) -> np.ndarray:
+    """A copy, in order of level, row and column."""
+    result = np.empty(len(candidates), CANDIDATE)
+    _copy_in_order(candidates, np.empty((4, len(candidates)), np.int64), result)
+    return result
 
 
 class Scanner[Workspace](ABC):
@@ -62,72 +87,66 @@ class Scanner[Workspace](ABC):
             arrays = []
             try:
                 while next_band[0] < band_count:
-                    candidates = self._scan_some(octaves, pyramid, next_band, taken[0])
-                    arrays.append(candidates.view(np.int32).copy())  # records are slow to copy
+                    arrays.append(_in_order(self._scan_some(octaves, pyramid, next_band, taken[0])))
             finally:
                 next_band[0] = band_count  # after Ctrl-C, the other threads stop too
             self._free_workspaces.append(taken)
             return arrays
 
         results = run_together(work, min(threads, 1 + pyramid.windows // _WINDOWS_PER_THREAD))
-        fields = np.concatenate([array for arrays in results for array in arrays]).reshape(-1, 4)
-        order = (fields[:, :3] @ _SORT_KEY).argsort(kind="stable")
-        return fields.take(order, axis=0).view(CANDIDATE).reshape(-1)
+        parts = [part for arrays in results for part in arrays]
+        return parts[0] if len(parts) == 1 else _in_order(np.concatenate(parts, dtype=CANDIDATE))
 
     def _take_workspace(self, pyramid: Pyramid) -> tuple[Workspace, int, int]:
         """One that no thread is using, and that is large enough. A new one has room for twice this pyramid's width."""
-        source_width = int(pyramid.levels[0]["source_width"])
+        source_width = pyramid.source_width
         candidates = CANDIDATES_IN_A_CALL + PATCHES_AT_ONCE + self.band_rows * pyramid.widest
-        with contextlib.suppress(IndexError):
+        try:
             taken = self._free_workspaces.pop()
             if taken[1] >= source_width and taken[2] >= candidates:
                 return taken
+        except IndexError:
+            pass
         return self._make_workspace(2 * source_width, 2 * candidates), 2 * source_width, 2 * candidates
 
 
 class SectionClassifier(ABC):
-    """The patches come from a function, so that each is made on the thread that uses it, and is still in the cache."""
+    """`scanned_box` is that of the model's first section, to which the windows' poses refer."""
 
-    def __init__(self, section: Section) -> None:
+    def __init__(self, section: Section, scanned_box: Size) -> None:
         self.section = section
+        self.scanned_box = scanned_box
         patch = section.patch_format
-        self._parts = np.array(patch.parts, np.int64)
+        scales = scanned_box[0] / section.object_pixels[0], scanned_box[1] / section.object_pixels[1]
+        self._shape = PatchShape(scales, np.array(patch.parts, np.int64))
         self._patch_size = patch.size
-        self._object_pixels = section.object_pixels
+        self._ranges = ranges_in_pixels(section.regression_ranges, scanned_box)
+
+    @abstractmethod
+    def run(self, octaves: Octaves, windows: np.ndarray, threads: int = 1) -> None:
+        """Change the windows: a box regressor moves them, and a classifier gives them new sums."""
 
     @abstractmethod
     def _classify_chunk(self, patches: np.ndarray, sums: np.ndarray) -> None:
         """Add the votes to `sums`, or make them minus infinity."""
 
-    @abstractmethod
-    def _sum_chunk(self, patches: np.ndarray, sums: np.ndarray) -> None:
-        """Fill `sums`, (stages, patches)."""
+    def cut(self, octaves: Octaves, windows: np.ndarray) -> np.ndarray:
+        """uint8 (n, bytes): the section's patch of each window."""
+        patches = np.empty((len(windows), self._patch_size), np.uint8)
+        _fill_patches(octaves, windows, self._shape, self._make_warp_scratch(), patches)
+        return patches
 
-    def cut(self, octaves: Octaves, pictures: np.ndarray, poses: np.ndarray, box: Size) -> np.ndarray:
-        """The section's patch at each pose on each of the octaves' `pictures`. `box` is the model's `scanned_box`."""
-        scales = box[0] / self._object_pixels[0], box[1] / self._object_pixels[1]
-        return warp_patches(octaves, pictures, poses, scales, self._parts, self._patch_size)
+    def _make_warp_scratch(self) -> np.ndarray:
+        return make_warp_scratch(self._shape.parts.item(0, 2))
 
-    def classify(self, patches: PatchSource, initial_sums: np.ndarray, threads: int = 1) -> np.ndarray:
+    def classify(self, patches: np.ndarray, initial_sums: np.ndarray, threads: int = 1) -> np.ndarray:
         """Each patch's sum in the last stage; minus infinity if it is rejected."""
         sums = initial_sums.astype(np.float64)
-        _in_chunks(lambda span: self._classify_chunk(patches(span), sums[span]), len(sums), threads)
+        in_chunks(lambda span: self._classify_chunk(patches[span], sums[span]), len(sums), threads)
         return sums
 
-    def stage_sums(self, patches: PatchSource, count: int, threads: int = 1) -> np.ndarray:
-        """float64 (stages, count): every stage's sum for each patch, whatever the thresholds."""
-        results = np.empty((len(self.section.stage_sizes), count))
 
-        def work(span: slice) -> None:
-            sums = np.empty((len(results), span.stop - span.start))
-            self._sum_chunk(patches(span), sums)
-            results[:, span] = sums
-
-        _in_chunks(work, count, threads)
-        return results
-
-
-def _in_chunks(work: Callable[[slice], None], count: int, threads: int) -> None:
+def in_chunks(work: Callable[[slice], None], count: int, threads: int) -> None:
     size = min(PATCHES_AT_ONCE, round_up(math.ceil(count / threads), BYTE_LANES))
     if count > size:
         parallel_map(work, chunks(count, size), threads)

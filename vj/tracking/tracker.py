@@ -60,7 +60,7 @@ class Tracker:
             if track.shown and track.id < 0:
                 track.id = next(self._ids)
         self._frame_count += 1
-        callers_buffer = grey is frame or not grey.flags.owndata  # the caller may put the next frame into it
+        callers_buffer = not picture.octaves and (grey is frame or not grey.flags.owndata)  # it may get the next frame
         self._previous = picture._replace(grey=grey.copy()) if callers_buffer else picture
         return self._shown_tracks(grey)
 

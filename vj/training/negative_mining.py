@@ -9,15 +9,15 @@ from vj.cascade.cascade import Cascade
 from vj.cascade.model import Search
 from vj.cascade.sections import TreeSection
 from vj.dataset.backgrounds import Scene, is_background
-from vj.detection.pipeline import Pipeline, classify_poses, make_classifier
+from vj.detection.pipeline import Pipeline, classify_windows, make_classifiers
 from vj.features.colour.octaves import Octaves
 from vj.features.patches import pack
 from vj.runtime.progress import Progress
 from vj.runtime.threads import chunks, parallel_map
-from vj.scan.poses import poses_to_boxes
 from vj.scan.pyramid import cut_into_bands
 from vj.scan.resizing import cut_windows
 from vj.scan.section_runners import SectionClassifier
+from vj.scan.windows import boxes_and_sums, poses_of, windows_at_poses
 from vj.training.augmentation.positive_views import Augmentation, random_poses
 from vj.training.augmentation.scene_variations import augment_scene
 from vj.training.samples import Samples
@@ -67,9 +67,9 @@ def _passing_variants(
     changes = random_poses(len(centres), 0j, np.ones(2), _NEARBY, rng)
     nearby = changes.real * right + changes.imag * down
     nearby[0] += centres
-    survivors, patches = classify_poses(classifiers, octaves, np.zeros(len(centres), np.int64), nearby)
-    boxes = poses_to_boxes(survivors.poses, classifiers[0].section.scanned_box)
-    return Samples(patches, survivors.sums).pick(is_background(boxes, objects))
+    survivors = classify_windows(classifiers, octaves, windows_at_poses(nearby))
+    boxes, sums = boxes_and_sums(survivors, classifiers[0].scanned_box)
+    return Samples(classifiers[-1].cut(octaves, survivors), sums).pick(is_background(boxes, objects))
 
 
 class NegativeMiner:
@@ -104,7 +104,7 @@ class NegativeMiner:
     def mine(self, cascade: Cascade, wanted: int, max_passes: float, rng: np.random.Generator) -> Samples:
         """About `wanted` negatives as the last section sees them, or as many as `max_passes` over the scenes yield."""
         pipeline = Pipeline(cascade)
-        classifiers = [make_classifier(section) for section in cascade.sections]
+        classifiers = make_classifiers(cascade)
         setting_up = _SCENE_COST * len(self._scenes)
         cost_of_a_pass = max(self._windows_in_a_pass + setting_up, _SHORTEST_PASS)
         budget = min(max_passes * cost_of_a_pass, _LONGEST_SEARCH)
@@ -160,19 +160,18 @@ class NegativeMiner:
         sums = pipeline.scanner.sums(candidates)
         survivors = pipeline.refine(octaves, boxes[on_background], sums)
         # Box regression may have moved a window onto an object.
-        passed = np.flatnonzero(is_background(poses_to_boxes(survivors.poses, window), objects))
+        passed = np.flatnonzero(is_background(boxes_and_sums(survivors, window)[0], objects))
 
         # A scene's fair share goes by its area. Even a tiny scene may give ten.
         limit = 10 + int(_MAX_SHARES * sampling.wanted * scene.pixels / self._pixels / self._share_of_scenes)
-        chosen = survivors.pick(passed[:limit])
+        chosen = survivors.take(passed[:limit])
         last = classifiers[-1]
         if isinstance(last.section, TreeSection):  # which scans a level's own pixels
-            crops = cut_windows(octaves.pixels, pyramid.levels, candidates[chosen.indices], window)
-            negatives = Samples(pack(crops, last.section.patch_format), chosen.sums)
+            crops = cut_windows(octaves.pixels, pyramid.levels, candidates[chosen["index"]], window)
+            negatives = Samples(pack(crops, last.section.patch_format), chosen["sum"])
         else:
-            patches = last.cut(octaves, np.zeros(len(chosen.sums), np.int64), chosen.poses, window)
-            negatives = Samples(patches, chosen.sums)
-            if sampling.variants and len(patches):
-                variants = _passing_variants(classifiers, octaves, chosen.poses, objects, sampling.variants, rng)
+            negatives = Samples(last.cut(octaves, chosen), chosen["sum"])
+            if sampling.variants and len(chosen):
+                variants = _passing_variants(classifiers, octaves, poses_of(chosen), objects, sampling.variants, rng)
                 negatives = Samples.join([negatives, variants]).pick(slice(limit))
         return _SceneYield(negatives, len(passed) / sampling.kept_share, pyramid.windows)

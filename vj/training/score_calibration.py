@@ -15,7 +15,7 @@ from vj.dataset.positives import Positives
 from vj.detection.box_overlap import pairwise_iou
 from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import Pipeline
-from vj.detection.scores import score_boxes, sigmoid, size_log_odds, strength_log_odds
+from vj.detection.scores import score_boxes, score_strengths, sigmoid, size_log_odds
 from vj.runtime.threads import chunks, parallel_map
 from vj.training.augmentation.scene_variations import augment_scene
 
@@ -108,15 +108,12 @@ def _fit_to_photos(
     strengths = np.append(box_strengths[used], objects)
     labels = np.append(is_hit[used], np.ones(len(objects)))
     weights = np.append(np.ones(used.sum()), np.full(len(objects), object_weight))
-    scoring = Scoring(midpoint=5.0, slope=2.5)  # a first guess
+    scoring = Scoring(midpoint=5.0, slope=2.5, size_prior=prior)  # a first guess
     for _ in range(3):  # the size prior depends on the scores of a box's peers, so the fit is repeated
-        by_photo = [
-            size_log_odds(prior, strength_log_odds(scoring, merged.strengths), merged.boxes, pixels)
-            for merged, pixels, _, _ in photos
-        ]
+        by_photo = [size_log_odds(scoring, merged.boxes, merged.strengths, pixels) for merged, pixels, _, _ in photos]
         prior_log_odds = np.append(np.concatenate(by_photo)[used], np.zeros(len(objects)))
-        scoring = fit_scoring(strengths, prior_log_odds, labels, weights)
-    return replace(scoring, size_prior=prior)
+        scoring = replace(fit_scoring(strengths, prior_log_odds, labels, weights), size_prior=prior)
+    return scoring
 
 
 def _default_threshold(false_scores: np.ndarray, object_scores: np.ndarray, photo_count: float) -> float:
@@ -152,7 +149,7 @@ def calibrate(
             for merged, pixels, _, is_false in photos
         ]
     )
-    object_scores = sigmoid(strength_log_odds(scoring, found))
+    object_scores = score_strengths(scoring, found)
     threshold = _default_threshold(false_scores, object_scores, photo_count)
     figures = {
         "detection_rate": round(float((object_scores >= threshold).sum() / len(objects)), 4),

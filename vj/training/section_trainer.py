@@ -130,10 +130,10 @@ class SectionTrainer:
 
     def _with_votes(self, stage_alone: Section, samples: StageSamples) -> StageSurvivors:
         """The samples with the new stage's votes, which come from the detector's own arithmetic and not from bins."""
-        classifier = make_classifier(stage_alone)
+        classifier = make_classifier(stage_alone, stage_alone.scanned_box)
 
         def voted(group: Samples) -> Samples:
-            return group._replace(sums=classifier.classify(group.patches.__getitem__, group.sums, self._threads))
+            return group._replace(sums=classifier.classify(group.patches, group.sums, self._threads))
 
         return StageSurvivors(
             voted(samples.negatives), voted(samples.validation_negatives), voted(samples.validation_positives)

@@ -143,7 +143,7 @@ def train(
 
         trainer.search_for_unlabelled_objects()
         report.say(*report_unlabelled_objects(state.unlabelled, dataset, unlabelled_sheet))
-        cascade = replace(trainer.usable_cascade(), head_start=plans.head_start)
+        cascade = plans.finish(trainer.usable_cascade())
         scoring, rates = calibrate(cascade, plans.size_prior, trainer.dataset.validation, seed, threads)
         figures = {**rates, "stop": state.stop_reason, "stages": state.stages, "mean": mean.tobytes().hex()}
         cascade = replace(cascade, scoring=scoring, recipe=description, figures=figures)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.features.colour.luma_chroma import amplify_difference, gains_for
+from vj.features.colour.conversion import amplify_difference, gains_for
 from vj.runtime.byte_operations import (
     BYTE_LANES,
     amplify,

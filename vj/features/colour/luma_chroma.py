@@ -1,8 +1,4 @@
-"""A picture as grey pixels and, at half their resolution, two planes of colour.
-
-Grey is (R + 2G + B) / 4. The planes are |R - B| and 2G - R - B, each divided by that. All three stay the same when red
-and blue swap, so an RGB array that is taken for BGR loses nothing.
-"""
+"""A picture as grey pixels and, at half their resolution, two planes of colour."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,26 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vj.features.colour.conversion import has_colour, split_colours
+from vj.features.colour.octaves import NEUTRAL_CHROMA, Octaves, make_octaves
 from vj.files.images.pixels import Size, resize
 from vj.files.images.reading import Picture, to_grey, to_pixels
-from vj.runtime.byte_operations import (
-    BYTE_LANES,
-    amplify,
-    average,
-    cast_lanes,
-    load_lanes,
-    load_pairs,
-    load_triples,
-    minimum,
-    saturating_sub,
-    store_lanes,
-)
-from vj.runtime.jit import inline, kernel
-from vj.runtime.vector_operations import Vector
-
-NEUTRAL_CHROMA = 0, 64  # the two planes of a grey picture. Their values are below 128.
-
-_DARKNESS = 16  # added to the brightness, so that noise in the shadows gives no strong colour
 
 
 class LumaChroma(NamedTuple):
@@ -37,6 +17,7 @@ class LumaChroma(NamedTuple):
 
     grey: np.ndarray  # uint8 (height, width)
     chroma: tuple[np.ndarray, ...] = ()  # two uint8 (height // 2, width // 2); none if the picture is grey
+    octaves: Octaves | None = None  # all of them, if they were made together with the planes
 
     @property
     def size(self) -> Size:
@@ -45,6 +26,10 @@ class LumaChroma(NamedTuple):
     @property
     def planes(self) -> tuple[np.ndarray, ...]:
         return self.grey, *self.chroma
+
+    def to_octaves(self, count: int) -> Octaves:
+        """At least so many."""
+        return self.octaves or make_octaves(self.planes, count)
 
     def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> LumaChroma:
         """With the same change to every plane."""
@@ -96,87 +81,30 @@ class LumaChroma(NamedTuple):
         return LumaChroma(grey, tuple(chroma))
 
 
-@inline
-def gains_for(levels: Vector, numerator: float, floor: float) -> Vector:
-    """The gains with which `amplify` multiplies by numerator / 256 / (level + floor)."""
-    quotients = numerator / (cast_lanes(levels, np.float32) + floor)
-    return cast_lanes(cast_lanes(quotients, np.int32), np.uint16)
+def _from_pixels(pixels: np.ndarray, with_octaves: bool, threads: int) -> LumaChroma:
+    """Planes of colour that are empty or neutral are left out."""
+    shorter_side = min(pixels.shape[:2])
+    octaves = split_colours(pixels, shorter_side.bit_length() if with_octaves else 1, threads)
+    grey, *chroma = (
+        octaves.pixels[start : start + width * height].reshape(height, width)
+        for start, width, height in octaves.table[:, 0].tolist()
+    )
+    keeps_octaves = with_octaves and shorter_side > 1
+    return LumaChroma(grey, tuple(chroma) if has_colour(*octaves) else (), octaves if keeps_octaves else None)
 
 
-@inline
-def amplify_difference(left: Vector, right: Vector, gains: Vector) -> Vector:
-    """64 plus the amplified difference, from 0 to 127."""
-    above = amplify(saturating_sub(left, right), gains)
-    below = amplify(saturating_sub(right, left), gains)
-    return minimum(saturating_sub(above + 64, below), 127)
+def to_luma_chroma(
+    picture: Picture | LumaChroma,
+    color: str = "bgr",
+    with_colour: bool = True,
+    with_octaves: bool = False,
+    threads: int = 1,
+) -> LumaChroma:
+    """From a path, a PIL image or an array. Without colour it is OpenCV's grey, which needs the channels' order.
 
-
-@inline
-def _halved(row: np.ndarray, x: int) -> Vector:
-    even, odd = load_pairs(row, 2 * x)
-    return average(even, odd)
-
-
-@kernel
-def _fill_grey(pixels: np.ndarray, grey: np.ndarray) -> None:
-    """Both are flat."""
-    in_vectors = len(grey) // BYTE_LANES * BYTE_LANES
-    for at in range(0, in_vectors, BYTE_LANES):
-        first, green, last = load_triples(pixels, 3 * at)
-        store_lanes(grey, at, average(average(first, last), green))
-    for at in range(in_vectors, len(grey)):
-        grey[at] = (((pixels[3 * at] + pixels[3 * at + 2] + 1) >> 1) + pixels[3 * at + 1] + 1) >> 1
-
-
-@kernel
-def _fill_chroma(pixels: np.ndarray, scratch: np.ndarray, chroma: np.ndarray) -> None:
-    """The last vector of a row spills into the next row, so each plane has a vector of room after it."""
-    height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
-    mixed, first, green, last = scratch[0], scratch[1], scratch[2], scratch[3]
-    in_vectors = 6 * width // BYTE_LANES * BYTE_LANES
-    for y in range(height):
-        upper, lower = pixels[2 * y].reshape(-1), pixels[2 * y + 1].reshape(-1)
-        for x in range(0, in_vectors, BYTE_LANES):
-            store_lanes(mixed, x, average(load_lanes(upper, x), load_lanes(lower, x)))
-        for x in range(in_vectors, 6 * width):
-            mixed[np.uintp(x)] = (upper[np.uintp(x)] + lower[np.uintp(x)] + 1) >> 1
-        for x in range(0, 2 * width, BYTE_LANES):
-            channels = load_triples(mixed, 3 * x)
-            store_lanes(first, x, channels[0])
-            store_lanes(green, x, channels[1])
-            store_lanes(last, x, channels[2])
-        for x in range(0, width, BYTE_LANES):
-            b, g, r = _halved(first, x), _halved(green, x), _halved(last, x)
-            magenta = average(b, r)
-            gains = gains_for(average(magenta, g), 32768.0, _DARKNESS)
-            store_lanes(chroma[0], y * width + x, amplify(saturating_sub(r, b) | saturating_sub(b, r), gains))
-            store_lanes(chroma[1], y * width + x, amplify_difference(g, magenta, gains + gains))
-
-
-@kernel
-def _is_level(plane: np.ndarray, level: int) -> bool:
-    for value in plane.flat:  # noqa: SIM110 - Numba has no generators
-        if value != level:
-            return False
-    return True
-
-
-def split_colours(pixels: np.ndarray) -> LumaChroma:
-    """Of uint8 pixels (height, width, 3), in either order. Planes of colour that are empty or neutral are left out."""
-    readable = np.ascontiguousarray(pixels).view()
-    readable.flags.writeable = False  # the kernels are then compiled for one type of array
-    grey = np.empty(pixels.shape[:2], np.uint8)
-    _fill_grey(readable.reshape(-1), grey.reshape(-1))
-    height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
-    planes = np.empty((2, height * width + BYTE_LANES), np.uint8)
-    _fill_chroma(readable, np.empty((4, 6 * width + 3 * BYTE_LANES), np.uint8), planes)
-    chroma = planes[0, :-BYTE_LANES].reshape(height, width), planes[1, :-BYTE_LANES].reshape(height, width)
-    return LumaChroma(grey, () if all(map(_is_level, chroma, NEUTRAL_CHROMA, strict=False)) else chroma)
-
-
-def to_luma_chroma(picture: Picture | LumaChroma, color: str = "bgr", with_colour: bool = True) -> LumaChroma:
-    """From a path, a PIL image or an array. Without colour it is OpenCV's grey, which needs the channels' order."""
+    `with_octaves` saves a copy of a colour picture that is about to be scanned.
+    """
     if isinstance(picture, LumaChroma):
         return picture
     pixels = to_pixels(picture) if with_colour else to_grey(picture, color)
-    return split_colours(pixels) if pixels.ndim == 3 else LumaChroma(pixels)
+    return _from_pixels(pixels, with_octaves, threads) if pixels.ndim == 3 else LumaChroma(pixels)

@@ -4,16 +4,17 @@ Pyramid levels and patches are resized from the nearest larger octave, which kee
 """
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.features.colour.luma_chroma import NEUTRAL_CHROMA, LumaChroma
 from vj.files.images.pixels import Size
 from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_pairs, store_lanes
-from vj.runtime.jit import inline, kernel
+from vj.runtime.jit import inline, kernel, non_literal, subkernel, with_fixed_types
 from vj.runtime.vector_operations import Vector
 
+NEUTRAL_CHROMA = 0, 64  # the two planes of colour of a grey picture. Their values are below 128.
 OCTAVE_GAP = 2 * BYTE_LANES  # bytes after each octave, because pixels are read and written a vector at a time
 
 OCTAVE = np.dtype([("start", "i8"), ("width", "i8"), ("height", "i8")])
@@ -27,7 +28,7 @@ class Octaves(NamedTuple):
 
 
 @functools.lru_cache(1024)
-def _plan_octaves(size: Size, octaves: int, pictures: int, has_colour: bool) -> tuple[np.ndarray, int]:
+def plan_octaves(size: Size, octaves: int, pictures: int, has_colour: bool) -> tuple[np.ndarray, int]:
     """The table, and the number of pixels. A grey picture's planes of colour have one pixel each."""
     table = np.zeros((3, octaves), OCTAVE)
     total = 0
@@ -50,34 +51,55 @@ def _pair_sums(pixels: np.ndarray, at: int) -> Vector:
     return cast_lanes(even, np.uint16) + cast_lanes(odd, np.uint16)
 
 
+@inline
+def vector_start(x: int, width: int) -> int:
+    """A row's last vector overlaps the one before. So only a row that is shorter than a vector spills into the next."""
+    return max(min(x, width - BYTE_LANES), 0)
+
+
+@subkernel
+def halve_rows(pixels: np.ndarray, plane: np.ndarray, octave: int, picture: int, first: int, end: int) -> None:
+    """Fill rows of an octave with the means of 2x2 pixels of the one before. An odd last row or column is dropped."""
+    large, small = plane[octave - 1], plane[octave]
+    if small.start == large.start:
+        return
+    width, large_width = small.width, large.width
+    for y in range(first, min(end, small.height)):
+        upper = large.start + (picture * large.height + 2 * y) * large_width
+        target = small.start + (picture * small.height + y) * width
+        for wanted in range(0, width, BYTE_LANES):
+            x = vector_start(wanted, width)
+            sums = _pair_sums(pixels, upper + 2 * x) + _pair_sums(pixels, upper + large_width + 2 * x)
+            store_lanes(pixels, target + x, cast_lanes((sums + 2) >> 2, np.uint8))
+
+
+@with_fixed_types
 @kernel
-def _halve(pixels: np.ndarray, table: np.ndarray, pictures: int) -> None:
-    """Fill each octave with the means of 2x2 pixels of the one before. An odd last row or column is dropped."""
+def _halve(pixels: np.ndarray, table: np.ndarray, pictures: int, first_octave: int) -> None:
     for plane in table:
-        for octave in range(1, len(plane)):
-            large, small = plane[octave - 1], plane[octave]
-            if small.start == large.start:
-                break
+        for octave in range(first_octave, len(plane)):
             for picture in range(pictures):
-                for y in range(small.height):
-                    upper = large.start + (picture * large.height + 2 * y) * large.width
-                    target = small.start + (picture * small.height + y) * small.width
-                    for x in range(0, small.width, BYTE_LANES):
-                        sums = _pair_sums(pixels, upper + 2 * x) + _pair_sums(pixels, upper + large.width + 2 * x)
-                        store_lanes(pixels, target + x, cast_lanes((sums + 2) >> 2, np.uint8))
+                halve_rows(pixels, plane, octave, picture, non_literal(0), plane[octave].height)
 
 
-def make_octaves(picture: LumaChroma, octaves: int) -> Octaves:
-    pictures = len(picture.grey) if picture.grey.ndim == 3 else 1
-    table, total = _plan_octaves(picture.size, octaves, pictures, bool(picture.chroma))
+def finish_octaves(pixels: np.ndarray, table: np.ndarray, pictures: int, done: int) -> Octaves:
+    """Given the first octaves of each plane."""
+    if table.shape[1] > done:
+        _halve(pixels, table, pictures, done)
+    pixels.setflags(write=False)  # the kernels are then compiled for one type of array
+    return Octaves(pixels, table)
+
+
+def make_octaves(planes: Sequence[np.ndarray], octaves: int) -> Octaves:
+    """From grey pixels, and two planes of colour or none."""
+    grey = planes[0]
+    pictures = len(grey) if grey.ndim == 3 else 1
+    table, total = plan_octaves((grey.shape[-1], grey.shape[-2]), octaves, pictures, len(planes) > 1)
     pixels = np.empty(total, np.uint8)
     starts = table["start"][:, 0].tolist()
-    for start, plane in zip(starts, picture.planes, strict=False):
+    for start, plane in zip(starts, planes, strict=False):
         pixels[start : start + plane.size].reshape(plane.shape)[:] = plane
-    if not picture.chroma:
+    if len(planes) == 1:
         for start, level in zip(starts[1:], NEUTRAL_CHROMA, strict=True):
             pixels[start : start + pictures] = level
-    if octaves > 1:
-        _halve(pixels, table, pictures)
-    pixels.flags.writeable = False  # the kernels are then compiled for one type of array
-    return Octaves(pixels, table)
+    return finish_octaves(pixels, table, pictures, 1)

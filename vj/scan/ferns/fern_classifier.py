@@ -1,57 +1,145 @@
-"""Running a section of ferns on separate patches, a block of them at a time."""
+"""Running a section of ferns on separate windows or patches, a block of them at a time."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from vj.cascade.sections import FernSection
+from vj.cascade.sections import FernSection, Role
 from vj.features.cells.cell_patches import BlockWorkspace, CellPatchFormat, block_workspaces, fill_block
-from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, store_lanes
-from vj.runtime.jit import kernel, with_fixed_types
-from vj.scan.ferns.compiled_ferns import CompiledFerns, add_votes, compile_ferns, lane_bits, run_fern_stages
-from vj.scan.section_runners import SectionClassifier
+from vj.features.colour.octaves import Octaves
+from vj.files.images.pixels import Size
+from vj.runtime.byte_operations import BYTE_LANES, NARROW_LANES
+from vj.runtime.jit import kernel, non_literal, subkernel, with_fixed_types
+from vj.runtime.threads import per_thread, run_together
+from vj.runtime.vector_operations import aligned, fetch_and_increment
+from vj.scan.box_regression import move_windows
+from vj.scan.ferns.compiled_ferns import CompiledFerns, compile_ferns, lane_bits, run_fern_stages
+from vj.scan.section_runners import SectionClassifier, in_chunks
+from vj.scan.windows import PatchShape, fill_patches
+
+_BLOCKS_IN_A_CALL = 1024  # after so many the kernel returns to Python, so that Ctrl-C is heard
 
 
+class _Plan(NamedTuple):
+    ferns: CompiledFerns
+    patch: CellPatchFormat
+    shape: PatchShape
+    inherited_share: float
+    is_regressor: bool
+    ranges: np.ndarray  # of a box regressor, in pixels
+
+
+class _Workspace(NamedTuple):
+    """The memory in which one thread runs a block."""
+
+    block: BlockWorkspace
+    warp_scratch: np.ndarray
+    patches: np.ndarray  # uint8 (BYTE_LANES, bytes)
+    steps: np.ndarray  # int16 (1 + stages, BYTE_LANES): the sums at the start and after each stage, in vote steps
+    sums: np.ndarray  # float64 (stages or 1, BYTE_LANES): what `_run_block` takes and gives
+
+
+@subkernel
+def _run_block(plan: _Plan, workspace: _Workspace, patches: np.ndarray) -> None:
+    """Run up to `BYTE_LANES` patches, whose sums so far are in the first row of `workspace.sums`.
+
+    A regressor leaves a row there for each stage. A classifier leaves the last stage's sums, or minus infinity.
+    """
+    ferns, steps, sums = plan.ferns, workspace.steps, workspace.sums
+    planes = workspace.block.planes
+    width = fill_block(patches, non_literal(0), plan.patch, workspace.block)
+    for lane in range(len(patches)):
+        steps[0, lane] = min(max(np.rint(sums[0, lane] / ferns.vote_step), -32768), 32767)
+    alive = lane_bits(0, len(patches))
+    if width <= NARROW_LANES:  # each branch is compiled for its own kind of load
+        alive = run_fern_stages(ferns, (planes, ferns.offsets, width, True), alive, steps, BYTE_LANES)
+    else:
+        alive = run_fern_stages(ferns, (planes, ferns.offsets, width, False), alive, steps, BYTE_LANES)
+    for row in range(len(sums)):
+        stage = len(steps) - len(sums) + row
+        for lane in range(len(patches)):
+            sums[row, lane] = steps[stage, lane] * ferns.vote_step if alive >> lane & 1 else -np.inf
+
+
+@with_fixed_types
 @kernel
-def _classify(
-    ferns: CompiledFerns, patch: CellPatchFormat, workspace: BlockWorkspace, patches: np.ndarray, sums: np.ndarray
-) -> None:
-    """Add the votes to the float64 `sums`. A patch that is rejected gets minus infinity."""
-    steps = workspace.starts.view(np.int16)
+def _run_patches(plan: _Plan, workspace: _Workspace, patches: np.ndarray, sums: np.ndarray) -> None:
+    """`sums` is like the workspace's, with a column for each patch."""
     for first in range(0, len(patches), BYTE_LANES):
-        block = workspace.planes, ferns.offsets, fill_block(patches, first, patch, workspace)
-        count = min(len(patches) - first, BYTE_LANES)
-        for lane in range(count):
-            steps[lane] = min(max(np.rint(sums[first + lane] / ferns.vote_step), -32768), 32767)
-        alive = run_fern_stages(ferns, block, lane_bits(0, count), steps)
-        for lane in range(count):
-            sums[first + lane] = steps[lane] * ferns.vote_step if alive >> lane & 1 else -np.inf
+        block = patches[first : first + BYTE_LANES]
+        for lane in range(len(block)):
+            workspace.sums[0, lane] = sums[0, first + lane]
+        _run_block(plan, workspace, block)
+        for row in range(len(sums)):
+            for lane in range(len(block)):
+                sums[row, first + lane] = workspace.sums[row, lane]
 
 
+@with_fixed_types
 @kernel
-def _fill_stage_sums(
-    ferns: CompiledFerns, patch: CellPatchFormat, workspace: BlockWorkspace, patches: np.ndarray, sums: np.ndarray
-) -> None:
-    steps = workspace.starts.view(np.int16)
-    for first in range(0, len(patches), BYTE_LANES):
-        block = workspace.planes, ferns.offsets, fill_block(patches, first, patch, workspace)
-        totals = cast_lanes(0, np.int16)
-        for stage in range(len(sums)):
-            totals = add_votes(ferns, block, stage, totals)
-            store_lanes(steps, 0, totals)
-            for lane in range(min(len(patches) - first, BYTE_LANES)):
-                sums[stage, first + lane] = steps[lane] * ferns.vote_step
+def _run_windows(
+    plan: _Plan, workspace: _Workspace, octaves: Octaves, windows: np.ndarray, next_block: np.ndarray
+) -> bool:
+    """Run blocks, taking each from the counter `next_block` that threads share. Returns whether any may be left."""
+    for _ in range(_BLOCKS_IN_A_CALL):
+        first = fetch_and_increment(next_block) * BYTE_LANES
+        if first >= len(windows):
+            return False
+        block = windows[first : first + BYTE_LANES]
+        fill_patches(octaves, block, plan.shape, workspace.warp_scratch, workspace.patches)
+        for lane, window in enumerate(block):
+            workspace.sums[0, lane] = window.sum * plan.inherited_share
+        _run_block(plan, workspace, workspace.patches[: len(block)])
+        if plan.is_regressor:
+            move_windows(block, workspace.sums, plan.ranges)
+        else:
+            for lane, window in enumerate(block):
+                window.sum = workspace.sums[0, lane]
+    return True
 
 
 class FernClassifier(SectionClassifier):
-    def __init__(self, section: FernSection) -> None:
-        super().__init__(section)
-        self._patch = section.patch_format
-        self._compiled = compile_ferns(section, self._patch.layout)
-        self._classify = with_fixed_types(_classify)
-        self._fill_stage_sums = with_fixed_types(_fill_stage_sums)
-        self._workspace = block_workspaces(self._patch)
+    def __init__(self, section: FernSection, scanned_box: Size) -> None:
+        super().__init__(section, scanned_box)
+        patch = section.patch_format
+        is_regressor = section.role == Role.BOX_REGRESSOR
+        ferns = compile_ferns(section, patch.layout)
+        self._plan = _Plan(ferns, patch, self._shape, float(section.inherited_share), is_regressor, self._ranges)
+        self._result_rows = len(section.stage_sizes) if is_regressor else 1
+        self._workspace = per_thread(self._make_workspace)
+
+    def _make_workspace(self) -> _Workspace:
+        return _Workspace(
+            block=block_workspaces(self._plan.patch)(),
+            warp_scratch=self._make_warp_scratch(),
+            patches=aligned((BYTE_LANES, self._patch_size), np.uint8),
+            steps=aligned((1 + len(self.section.stage_sizes), BYTE_LANES), np.int16),
+            sums=np.zeros((self._result_rows, BYTE_LANES)),
+        )
+
+    def run(self, octaves: Octaves, windows: np.ndarray, threads: int = 1) -> None:
+        next_block = np.zeros(1, np.int64)
+
+        def work() -> None:
+            try:
+                while _run_windows(self._plan, self._workspace(), octaves, windows, next_block):
+                    pass
+            finally:
+                next_block[0] = len(windows)  # after Ctrl-C, the other threads stop too
+
+        run_together(work, min(threads, -(-len(windows) // BYTE_LANES)))
 
     def _classify_chunk(self, patches: np.ndarray, sums: np.ndarray) -> None:
-        self._classify(self._compiled, self._patch, self._workspace(), patches, sums)
+        _run_patches(self._plan, self._workspace(), patches, sums[None])
 
-    def _sum_chunk(self, patches: np.ndarray, sums: np.ndarray) -> None:
-        self._fill_stage_sums(self._compiled, self._patch, self._workspace(), patches, sums)
+    def stage_sums(self, patches: np.ndarray, threads: int = 1) -> np.ndarray:
+        """float64 (stages, n): a box regressor's sums."""
+        results = np.empty((self._result_rows, len(patches)))
+
+        def work(span: slice) -> None:
+            sums = np.zeros_like(results[:, span], order="C")
+            _run_patches(self._plan, self._workspace(), patches[span], sums)
+            results[:, span] = sums
+
+        in_chunks(work, len(patches), threads)
+        return results

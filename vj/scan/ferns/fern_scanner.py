@@ -113,7 +113,7 @@ def _scan_tile(
         for start in range(first_of_row, min(at + BYTE_LANES, end), row):
             alive |= lane_bits(start - at, start + columns - at)
         store_lanes(workspace.sums, 0, head_start)
-        alive = run_fern_stages(ferns, (workspace.planes[at:], workspace.offsets, 1), alive, workspace.sums)
+        alive = run_fern_stages(ferns, (workspace.planes[at:], workspace.offsets, 1, False), alive, workspace.sums, 0)
         while alive:
             lane = lowest_bit(alive)
             alive &= alive - 1

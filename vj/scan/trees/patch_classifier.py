@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.cascade.sections import TreeSection
+from vj.cascade.sections import Role, TreeSection
+from vj.features.colour.octaves import Octaves
 from vj.features.patches import PatchFormat, integrate_block
+from vj.files.images.pixels import Size
 from vj.runtime.jit import kernel, non_literal, subkernel, with_fixed_types
 from vj.runtime.threads import per_thread
 from vj.runtime.vector_operations import LANES, aligned, load, lowest_bit, store
-from vj.scan.section_runners import PATCHES_AT_ONCE, SectionClassifier
+from vj.scan.box_regression import move_windows
+from vj.scan.section_runners import PATCHES_AT_ONCE, SectionClassifier, in_chunks
 from vj.scan.trees.attentional_cascade import run_stages
 from vj.scan.trees.compiled_section import LARGEST_INITIAL_SUM, CompiledSection, compile_section
 from vj.scan.trees.weak_classifiers import add_stage_votes
@@ -138,8 +141,8 @@ def _fill_stage_sums(
 
 
 class PatchClassifier(SectionClassifier):
-    def __init__(self, section: TreeSection) -> None:
-        super().__init__(section)
+    def __init__(self, section: TreeSection, scanned_box: Size) -> None:
+        super().__init__(section, scanned_box)
         self._patch = section.patch_format
         self._compiled = compile_section(section, [self._patch.layout])
         self._plan = plan_compactions(self._compiled, self._patch, 0)
@@ -155,5 +158,18 @@ class PatchClassifier(SectionClassifier):
         sums[:] = -np.inf
         sums[workspace.starts[:count] // self._patch.size] = workspace.sums[:count] * unit
 
-    def _sum_chunk(self, patches: np.ndarray, sums: np.ndarray) -> None:
+    def run(self, octaves: Octaves, windows: np.ndarray, threads: int = 1) -> None:
+        in_chunks(lambda span: self._run_chunk(octaves, windows[span]), len(windows), threads)
+
+    def _run_chunk(self, octaves: Octaves, windows: np.ndarray) -> None:
+        patches = self.cut(octaves, windows)
+        if self.section.role == Role.BOX_REGRESSOR:
+            move_windows(windows, self.stage_sums(patches), self._ranges)
+        else:
+            windows["sum"] = self.classify(patches, windows["sum"] * self.section.inherited_share)
+
+    def stage_sums(self, patches: np.ndarray) -> np.ndarray:
+        """float64 (stages, n): every stage's sum for up to `PATCHES_AT_ONCE` patches, whatever the thresholds."""
+        sums = np.empty((len(self.section.stage_sizes), len(patches)))
         self._fill_stage_sums(self._compiled, self._patch, self._workspace(), patches, sums)
+        return sums

@@ -8,7 +8,8 @@ import functools
 import cv2
 import numpy as np
 
-from vj.features.colour.luma_chroma import NEUTRAL_CHROMA, LumaChroma
+from vj.features.colour.luma_chroma import LumaChroma
+from vj.features.colour.octaves import NEUTRAL_CHROMA
 
 _STRONGEST_NOISE = 10  # grey levels of standard deviation
 _GREY = 0.3  # the share of the pictures in colour that lose it

@@ -7,10 +7,11 @@ import numpy as np
 
 from vj.cascade.cascade import Cascade
 from vj.dataset.positives import OVERSAMPLING, Positives
-from vj.detection.box_regression import target_offsets
-from vj.detection.pipeline import classify_stack, make_classifier
+from vj.detection.pipeline import classify_windows, make_classifiers, stack_octaves
 from vj.features.colour.luma_chroma import LumaChroma
 from vj.runtime.threads import chunks, parallel_map
+from vj.scan.box_regression import target_offsets
+from vj.scan.windows import poses_of, windows_at_poses
 from vj.training.augmentation.photometric import blurred, random_colour, random_noise, random_tone
 from vj.training.augmentation.surroundings import crowd, lend_surroundings, occlude, truncate
 from vj.training.samples import Samples
@@ -110,7 +111,7 @@ def passing_views(
 
     Also returns the offsets, (4, views), that box regression should predict for them.
     """
-    classifiers = [make_classifier(section) for section in cascade.sections]
+    classifiers = make_classifiers(cascade)
     window = cascade.sections[0].scanned_box
     ranges = cascade.sections[-1].regression_ranges
     centre = complex(*positives.format.size) / 2
@@ -124,9 +125,10 @@ def passing_views(
         canvases = _augmented_canvases(positives, objects[span], amounts, task_rng)
         pictures = np.arange(len(canvases.grey)).repeat(amounts.views_of_a_canvas)
         poses = random_poses(len(pictures), centre, pixel_size, amounts, task_rng)
-        survivors, patches = classify_stack(classifiers, canvases, pictures, poses)
-        offsets = target_offsets(survivors.poses, centre, pixel_size.prod(), ranges, window)
-        return Samples(patches, survivors.sums), offsets
+        octaves = stack_octaves(canvases, cascade)
+        survivors = classify_windows(classifiers, octaves, windows_at_poses(poses, pictures))
+        offsets = target_offsets(poses_of(survivors), centre, pixel_size.prod(), ranges, window)
+        return Samples(classifiers[-1].cut(octaves, survivors), survivors["sum"]), offsets
 
     spans = chunks(len(objects), _CANVASES_IN_A_TASK)
     tasks = list(zip(spans, rng.spawn(len(spans)), strict=True))

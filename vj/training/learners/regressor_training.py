@@ -3,7 +3,7 @@
 import numpy as np
 
 from vj.cascade.sections import FernSection
-from vj.detection.box_regression import predict_offsets
+from vj.scan.box_regression import offsets_from_sums
 from vj.scan.ferns.fern_classifier import FernClassifier
 from vj.training.learners.fern_learner import FernLearner
 
@@ -30,5 +30,5 @@ def train_box_regressor(
 
 def reduces_the_error(regressor: FernSection, patches: np.ndarray, offsets: np.ndarray, threads: int) -> bool:
     """Whether the windows of these patches are nearer to their objects with the regressor than without it."""
-    predicted = predict_offsets(FernClassifier(regressor), patches.__getitem__, len(patches), threads)
+    predicted = offsets_from_sums(FernClassifier(regressor, regressor.scanned_box).stage_sums(patches, threads))
     return bool(np.abs(offsets - predicted).mean() < np.abs(offsets).mean())

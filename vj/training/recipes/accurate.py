@@ -3,12 +3,14 @@
 The sizes here are for a large dataset. A smaller one gets fewer samples, and fewer and shallower ferns.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from vj.boosting.driver import BoostingOptions
+from vj.cascade.cascade import Cascade
 from vj.cascade.model import HeadStart, Search, SizePrior, Suppression
 from vj.cascade.sections import FernSection, Role, no_ferns
 from vj.dataset.loading import Dataset
@@ -27,7 +29,8 @@ _FRONT_SIDE = 14  # pixels, of a square with the area of the object as the front
 _PATCH_SIDE = 15  # cells: with their margin, the pixels of a row fill whole vectors
 _MOST_SAMPLES = 180_000
 _LEAST_FERN_SHARE = 0.25  # for the smallest datasets
-_HEAD_START = HeadStart(smallest=-0.3, large=0.6, large_size=2.6, grey=1.0)
+_HEAD_START = HeadStart(smallest=-0.3, large=0.8, large_size=2.6, grey=1.0)
+_TOP_K = 4  # in the finished cascade
 _LARGEST_BOX = 4  # cells
 _SMOOTHING = 4.0
 
@@ -155,6 +158,16 @@ class _Planner:
         return self._classifier(section, _CLOSE, self._augmentation)
 
 
+def _finish(cascade: Cascade, mirrors: bool) -> Cascade:
+    """Mining wants every hard window that a scene has. Detection spends its time on those that may be objects."""
+    return replace(
+        cascade,
+        sections=tuple(replace(section, top_k=min(section.top_k, _TOP_K)) for section in cascade.sections),
+        search=replace(cascade.search, largest_box=2.0, mirrors=mirrors),
+        head_start=_HEAD_START,
+    )
+
+
 def accurate_recipe(dataset: Dataset, options: UserOptions) -> Recipe:
     planner = _Planner(dataset, options)
     front = planner.front()
@@ -166,4 +179,5 @@ def accurate_recipe(dataset: Dataset, options: UserOptions) -> Recipe:
     ]
     first_scale = dataset.training.positives.window[1] / front.section.scanned_box[1]
     search = Search(scale_factor=1.3, first_scale=first_scale, border=0.4)
-    return Recipe(search, sections, Suppression(margin_offset=0.15), _HEAD_START, SizePrior(weight=1.0))
+    finish = functools.partial(_finish, mirrors=options.mirror)
+    return Recipe(search, sections, Suppression(margin_offset=0.15), finish, SizePrior(weight=1.0))

@@ -1,4 +1,4 @@
-"""The `classic` recipe: one section of Haar stumps, which OpenCV can run too."""
+"""The `classic` recipe: one section of stumps and small trees on Haar features, which OpenCV can run too."""
 
 from vj.cascade.model import Search
 from vj.cascade.sections import TreeSection
@@ -13,6 +13,8 @@ from vj.training.recipes.user_options import ROWS_FOR_A_TREE, UserOptions
 
 _USUAL_STAGES = 16
 _SHORT_STAGE = 70  # stumps; most of a scan's time goes into stages below this, so theirs are chosen with more care
+_FIRST_STAGE_OF_TREES = 9  # given a large dataset. Stumps level off on hard negatives, and few windows get this far.
+_TREES_FOR_A_STUMP = 0.7
 
 
 def classic_canvas(window: Size, share_in_scenes: float) -> CanvasFormat:
@@ -31,10 +33,12 @@ def classic_recipe(dataset: Dataset, options: UserOptions) -> Recipe:
     pool_size = 16384 if is_large else 4096
     stages = []
     for stage in range(options.stages or _USUAL_STAGES):
-        trees = min(6 * 1.35**stage, 600)
-        targets = options.targets(ramp(0.94, 0.99, stage / 14), 0.5, trees, 1.2 * trees)
+        depth = 2 if is_large and stage >= _FIRST_STAGE_OF_TREES else 1
+        trees = min(6 * 1.35**stage, 450) * (_TREES_FOR_A_STUMP if depth > 1 else 1)
+        false_alarm_rate = 0.45 if is_large and stage < 6 else 0.5
+        targets = options.targets(ramp(0.93, 0.99, stage / 14), false_alarm_rate, trees, 1.2 * trees)
         features = pool_size // (2 if is_large and trees < _SHORT_STAGE else 8)
-        boosting = options.boosting(depth=1, shrinkage=ramp(1, 0.35, stage / 14), features=features, rows=rows)
+        boosting = options.boosting(depth, shrinkage=ramp(1, 0.35, stage / 14), features=features, rows=rows)
         stages.append(StagePlan(targets, HaarLearner(boosting, pool_size)))
     plan = SectionPlan(
         TreeSection(window, FeatureType.HAAR),

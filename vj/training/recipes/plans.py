@@ -1,11 +1,12 @@
 """What a recipe consists of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.cascade.model import HeadStart, Search, SizePrior, Suppression
+from vj.cascade.cascade import Cascade
+from vj.cascade.model import Search, SizePrior, Suppression
 from vj.cascade.sections import FernSection, Section
 from vj.dataset.loading import Dataset
 from vj.training.augmentation.positive_views import Augmentation
@@ -43,7 +44,7 @@ class Recipe(NamedTuple):
     search: Search
     sections: list[SectionPlan | RegressorPlan]
     suppression: Suppression = Suppression()
-    head_start: HeadStart = HeadStart()  # for the finished cascade; its stages are trained without one
+    finish: Callable[[Cascade], Cascade] = lambda cascade: cascade  # adds what the stages are trained without
     size_prior: SizePrior = SizePrior()
 
 

@@ -6,11 +6,11 @@ from scipy.ndimage import map_coordinates
 
 from vj.cascade.sections import FernSection, TreeSection, no_ferns
 from vj.features.colour.luma_chroma import LumaChroma
-from vj.features.colour.octaves import make_octaves
 from vj.features.feature_types import FeatureType
 from vj.features.patches import unpack
 from vj.scan.ferns.fern_classifier import FernClassifier
 from vj.scan.trees.patch_classifier import PatchClassifier
+from vj.scan.windows import windows_at_poses
 
 from helpers import texture
 
@@ -28,8 +28,8 @@ def test_a_later_section_sees_its_patch_at_each_pose(seed, context, tilt, zoom, 
     centre = complex(*rng.uniform(-5, 205, 2))
     right = zoom * np.exp(1j * tilt)
     pose = np.array([[centre], [right], [1j * right]])
-    octaves = make_octaves(LumaChroma(image), 3)
-    [pixels] = unpack(PatchClassifier(section).cut(octaves, np.zeros(1, int), pose, (2 * cells, 12)), patch)
+    octaves = LumaChroma(image).to_octaves(3)
+    [pixels] = unpack(PatchClassifier(section, (2 * cells, 12)).cut(octaves, windows_at_poses(pose)), patch)
     down, across = np.mgrid[: patch.height, : patch.width]
     places = centre - (0.5 + 0.5j) + context * right * (across - (patch.width - 1) / 2 + 1j * (down - 6.5))
     expected = map_coordinates(image.astype(float), [places.imag, places.real], order=1, mode="nearest")
@@ -45,7 +45,7 @@ def test_a_patch_of_cells_has_the_colour_that_lies_under_each_cell(seed, tilt, z
     centre = complex(*rng.uniform(-5, 205, 2))
     right = zoom * np.exp(1j * tilt)
     pose = np.array([[centre], [right], [1j * right]])
-    [patch] = FernClassifier(section).cut(make_octaves(stack, 3), np.ones(1, int), pose, (18, 12))
+    [patch] = FernClassifier(section, (18, 12)).cut(stack.to_octaves(3), windows_at_poses(pose, pictures=1))
     down, across = np.mgrid[:6, :9]
     places = centre / 2 - (0.5 + 0.5j) + right * (across - 4 + 1j * (down - 2.5))
     for part, plane in zip(section.patch_format.parts[1:], stack.chroma, strict=True):
