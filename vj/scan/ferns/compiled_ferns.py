@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vj.boosting.ferns.ferns import MAX_FERN_DEPTH
 from vj.cascade.sections import FernSection, Role
 from vj.features.cells.boxes import box_offsets
 from vj.features.cells.channels import CellLayout
@@ -27,7 +28,6 @@ from vj.runtime.vector_operations import LANES, Vector, aligned, mask_to_bits, r
 
 _TABLE_BITS = TABLE_SIZE.bit_length() - 1
 _WIDE_TABLE_BITS = WIDE_TABLE_SIZE.bit_length() - 1
-_MOST_BITS = 8  # of a fern's answers, which are kept in bytes
 _NEVER = 127  # no difference of 7-bit values is above this
 
 # The planes from the first lane's first cell on, the boxes' offsets in them, a factor for those offsets, and whether
@@ -85,7 +85,7 @@ def _load_box(block: Block, box: int) -> Vector:
 def _answers(ferns: CompiledFerns, block: Block, first: int, count: int) -> Vector:
     """The answers to `count` questions from `first` on, as the bits of a number."""
     bits = cast_lanes(0, np.uint8)
-    for bit in range(_MOST_BITS):  # a loop of a fixed length is unrolled
+    for bit in range(MAX_FERN_DEPTH):  # a loop of a fixed length is unrolled
         if bit < count:
             question = first + bit
             difference = _load_box(block, 2 * question) - _load_box(block, 2 * question + 1)
