@@ -2,7 +2,7 @@
 
 import os
 
-from vj.cascade import opencv_stock_files
+from vj.cascade.xml import stock_files
 from vj.errors import Error
 
 haarcascades: str
@@ -11,6 +11,6 @@ haarcascades: str
 def __getattr__(name: str) -> str:
     if name != "haarcascades":
         raise AttributeError(f"module 'vj.data' has no attribute {name!r}")
-    if (folder := opencv_stock_files.find_folder()) is None:
-        raise Error(f"OpenCV's cascade files are not installed; {opencv_stock_files.ADVICE}")
+    if (folder := stock_files.find_folder()) is None:
+        raise Error(f"OpenCV's cascade files are not installed; {stock_files.ADVICE}")
     return os.path.join(folder, "")

@@ -11,9 +11,11 @@ from hypothesis import settings
 from plain_ferns import random_fern_section
 
 import vj
-from vj.cascade import opencv_stock_files, vj_file, xml_writer
+from vj.cascade import vj_file
 from vj.cascade.cascade import Cascade
 from vj.cascade.model import Scoring, SizePrior
+from vj.cascade.xml import stock_files
+from vj.cascade.xml import writer as xml_writer
 
 from helpers import share_accepted, texture
 from random_models import random_section
@@ -177,7 +179,7 @@ def test_a_broken_vj_file_is_named(tmp_path, content, message):
 
 
 def test_a_missing_model_is_named_with_what_to_do(tmp_path, monkeypatch):
-    monkeypatch.setattr(opencv_stock_files, "find_folder", lambda: None)
+    monkeypatch.setattr(stock_files, "find_folder", lambda: None)
     for model, message in [
         ("fcae", "face-classic"),
         ("cars.vj", "cars.vj: No such"),
@@ -190,7 +192,7 @@ def test_a_missing_model_is_named_with_what_to_do(tmp_path, monkeypatch):
 
 
 def test_a_stock_cascade_needs_no_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(opencv_stock_files, "find_folder", lambda: tmp_path)
+    monkeypatch.setattr(stock_files, "find_folder", lambda: tmp_path)
     cascade_of().save(tmp_path / "haarcascade_small.xml")
     assert (
         vj.load("haarcascade_small.xml").window

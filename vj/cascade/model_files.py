@@ -3,9 +3,12 @@
 import os
 from pathlib import Path
 
-from vj.cascade import opencv_stock_files, vj_file, xml_reader, xml_writer
+from vj.cascade import vj_file
 from vj.cascade.checks import check_model
 from vj.cascade.model import Model
+from vj.cascade.xml import reader as xml_reader
+from vj.cascade.xml import stock_files
+from vj.cascade.xml import writer as xml_writer
 from vj.errors import Error
 from vj.files.overwrite_checks import check_same_kind
 from vj.files.paths import PathLike, read_bytes
@@ -27,9 +30,9 @@ def _locate(model: PathLike) -> PathLike:
         return model
     folder, name = os.path.split(model)
     if name.startswith("haarcascade_"):
-        installed = opencv_stock_files.find_folder()
+        installed = stock_files.find_folder()
         if installed is None:
-            raise Error(f"{model}: no such file; {opencv_stock_files.ADVICE}, and find them in vj.data.haarcascades")
+            raise Error(f"{model}: no such file; {stock_files.ADVICE}, and find them in vj.data.haarcascades")
         if os.path.exists(installed / name):
             if folder:
                 raise Error(f"{model}: no such file, but there is one of that name in vj.data.haarcascades")

@@ -3,7 +3,7 @@
 from typing import Any
 
 import vj
-from vj.cascade import opencv_stock_files
+from vj.cascade.xml import stock_files
 from vj.errors import printable
 from vj.files.overwrite_checks import protect_inputs
 
@@ -23,5 +23,5 @@ def convert(model: str, output: str) -> int:
 
 
 def fetch_cascades() -> int:
-    print(f"Saved OpenCV's cascades in {printable(str(opencv_stock_files.fetch()))}")
+    print(f"Saved OpenCV's cascades in {printable(str(stock_files.fetch()))}")
     return 0

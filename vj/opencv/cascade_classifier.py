@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from vj.cascade.cascade import Cascade
-from vj.cascade.xml_writer import why_not_for_opencv
+from vj.cascade.xml.writer import why_not_for_opencv
 from vj.detection.detector import Detector, ModelSource, resolve_model
 from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import cached_pipeline

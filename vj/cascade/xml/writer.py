@@ -10,7 +10,7 @@ import numpy as np
 from vj.cascade.format_1 import model_keys
 from vj.cascade.model import Model
 from vj.cascade.sections import OPENCV_CONTRAST_FLOOR, TreeSection
-from vj.cascade.xml_reader import NOTE, THRESHOLD_SLACK
+from vj.cascade.xml.reader import NOTE, THRESHOLD_SLACK
 from vj.errors import Error
 from vj.features.feature_types import FeatureType
 from vj.features.integral_images import TILTED

@@ -1,0 +1,1 @@
+"""OpenCV's XML cascades: reading them, writing them, and finding its stock files."""
