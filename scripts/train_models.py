@@ -1,7 +1,10 @@
 """Train the bundled models. With the same data and libraries, they come out the same, bit for bit."""
 
+import csv
 import resource
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import vj
 
@@ -25,6 +28,15 @@ def for_any_photo(cascade: vj.Cascade) -> vj.Cascade:
     return replace(cascade, scoring=scoring)
 
 
+def write_keypoints(data: Path, crops: list[Path], path: Path) -> None:
+    """The rows of `faces` for only these crops."""
+    with open(data / "faces/attributes.csv", newline="") as file:
+        header, *rows = csv.reader(file)
+    by_name = {Path(row[0]).name: row[1:] for row in rows}
+    with open(path, "w", newline="") as file:
+        csv.writer(file).writerows([header, *([crop.absolute(), *by_name[crop.name]] for crop in crops)])
+
+
 def main() -> None:
     parser = public_sets.parser(__doc__)
     parser.add_argument("model", choices=RECIPES)
@@ -34,13 +46,9 @@ def main() -> None:
     scenes = [data / "people/boxes.csv"]
     if options.model == "face":  # Haar features cannot learn masked faces without losing others
         scenes.append(data / "masks/boxes.csv")
-    cascade = vj.train(
-        [*crops, *scenes],
-        data / "backgrounds",
-        RECIPES[options.model],
-        seed=0,
-        window=24,
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        write_keypoints(data, crops, table := Path(folder, "crops.csv"))
+        cascade = vj.train([table, *scenes], data / "backgrounds", RECIPES[options.model], seed=0, window=24)
     for_any_photo(cascade).save(public_sets.ROOT / "vj/models" / f"{options.model}.vj")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
 

@@ -120,3 +120,17 @@ def write_vec(path, crops):
     samples = b"".join(b"\0" + crop.astype("<i2").tobytes() for crop in crops)
     path.write_bytes(np.array([len(crops), crops[0].size, 0], "<i4").tobytes() + samples)
     return path
+
+
+# Model-labelled on an enlarged copy of the photo. The line between the eyes has a tilt of -3°.
+ASTRONAUT_LANDMARKS = np.array([(203.6, 101.2), (247.3, 103.4), (224.5, 127.0), (203.3, 139.9), (244.3, 141.5)])
+
+
+def tilted(astronaut, angle, scale=1):
+    """The photo turned anticlockwise about the face, which comes to its centre; and the landmarks on it."""
+    side = round(300 * scale)
+    matrix = cv2.getRotationMatrix2D((224, 120), angle, scale)
+    matrix[:, 2] += np.array([side / 2 - 224, side / 2 - 120])
+    return cv2.warpAffine(astronaut, matrix, (side, side)), (ASTRONAUT_LANDMARKS - 0.5) @ matrix[:, :2].T + matrix[
+        :, 2
+    ] + 0.5

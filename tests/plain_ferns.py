@@ -3,8 +3,9 @@
 import numpy as np
 
 from vj.boosting.ferns.ferns import Ferns
-from vj.cascade.sections import FernSection, no_ferns
-from vj.features.cells.boxes import random_features
+from vj.cascade.landmarks import LandmarkModel, LandmarkStep
+from vj.cascade.sections import FernSection, Role, no_ferns
+from vj.features.cells.boxes import random_features, without_colour
 
 from helpers import texture
 
@@ -110,3 +111,19 @@ def random_fern_section(rng, window=(10, 9), depth=4, cumulative=True, stages=4)
         ferns = Ferns(features.reshape(size, depth, 2, 4), thresholds.astype(np.int8).reshape(size, depth), votes)
         section = section.with_stage(ferns, rng.uniform(-3, -0.5))
     return section
+
+
+def random_landmarks(rng, count, tiles, depth=4):
+    window = 7, 8 * tiles - 1
+    section = FernSection(window, (7, 7), no_ferns(depth), 1 / 256, role=Role.LANDMARK_REGRESSOR, cumulative=False)
+    steps = []
+    for span in (0.9, 0.5):
+        moves = rng.normal(0, 0.1, (rng.integers(1, 5), count, 2)).astype(np.float32)
+        steps.append(LandmarkStep(span, rng.dirichlet(np.ones(count), tiles).astype(np.float32), moves))
+        for size in rng.integers(1, 6, len(moves)):
+            features = without_colour(random_features(window, 4, size * depth, rng)).reshape(size, depth, 2, 4)
+            thresholds = rng.integers(-6, 7, (size, depth), np.int8)
+            ferns = Ferns(features, thresholds, rng.integers(-127, 128, (size, 2**depth), np.int8))
+            section = section.with_stage(ferns, 0)
+    mean_shape = rng.normal(0, 0.2, (count, 2)).astype(np.float32)
+    return LandmarkModel(tuple(map(str, range(count))), (), mean_shape, section, tuple(steps))

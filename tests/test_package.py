@@ -36,6 +36,8 @@ LAYERS = [
     ["reference", "__main__"],
 ]
 
+EXCEPTIONS = {"vj.cascade.cascade": ["vj.reports.model_page"]}  # a notebook asks the cascade itself for its page
+
 
 def nodes_of(module):
     return ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8")))
@@ -50,7 +52,7 @@ def imports_of(module):
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, f"{module} has a relative import"
             names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
-    return names & MODULES.keys() - {"vj"}
+    return names & MODULES.keys() - {"vj", *EXCEPTIONS.get(module, [])}
 
 
 def test_each_layer_imports_only_from_the_layers_above_it():

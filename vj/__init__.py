@@ -25,7 +25,9 @@ lazy from vj.opencv.cascade_classifier import (
     CascadeClassifier,
 )
 lazy from vj.opencv.group_rectangles import groupRectangles
+lazy from vj.rendering.drawing import draw
 lazy from vj.rendering.hiding import hide
+lazy from vj.rendering.object_crops import crop
 lazy from vj.reports.evaluate import evaluate
 lazy from vj.tabular.estimator import AdaBoost as AdaBoost
 lazy from vj.tracking.tracker import track
@@ -44,7 +46,9 @@ __all__ = [
     "Detections",
     "Detector",
     "Error",
+    "crop",
     "detect",
+    "draw",
     "evaluate",
     "groupRectangles",
     "haar_features",

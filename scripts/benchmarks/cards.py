@@ -11,7 +11,7 @@ import vj
 from vj.files.images.pixels import resize
 from vj.files.images.reading import to_grey
 from vj.files.images.writing import write_image
-from vj.rendering.drawing import draw
+from vj.rendering.drawing import draw_on
 
 from benchmarks import publish
 from benchmarks.faces import MODELS
@@ -75,4 +75,4 @@ def run(data: Path) -> None:
     large_photos(data)
 
     photo = np.ascontiguousarray(astronaut()[:300, :, ::-1])
-    write_image(ROOT / "docs/images/demo.jpg", draw(photo, vj.detect(photo)))
+    write_image(ROOT / "docs/images/demo.jpg", draw_on(photo, vj.detect(photo)))

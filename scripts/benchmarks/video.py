@@ -33,12 +33,25 @@ for _ in vj.track(frames): pass
 """
 
 
-def david(data: Path, frames: list[np.ndarray]) -> None:
+def david_labels(data: Path) -> dict[int, list[float]]:
     with open(data / "video/david.csv", newline="") as file:
-        labels = {
-            int(row["frame"]): [float(row[key]) for key in ("x", "y", "width", "height")]
-            for row in csv.DictReader(file)
-        }
+        rows = list(csv.DictReader(file))
+    return {int(row["frame"]): [float(row[key]) for key in ("x", "y", "width", "height")] for row in rows}
+
+
+def holding_the_face(faces: vj.Detections, label: list[float]) -> vj.Detections:
+    x, y, width, height = label
+    centre = x + width / 2, y + height / 2
+    return faces[((faces.corners[:, :2] <= centre) & (centre <= faces.corners[:, 2:])).all(axis=1)]
+
+
+def jitter(places: list) -> float:
+    """The mean absolute second difference from frame to frame. A frame without the face has NaN."""
+    return np.nanmean(np.abs(np.diff(places, 2, axis=0)))
+
+
+def david(data: Path, frames: list[np.ndarray]) -> None:
+    labels = david_labels(data)
     rows = []
     for name, results in [
         ("each frame alone", map(vj.detect, frames)),
@@ -48,17 +61,14 @@ def david(data: Path, frames: list[np.ndarray]) -> None:
         places = []
         false = 0
         ids = set()
-        for number, (x, y, width, height) in labels.items():
-            corners = results[number].corners
-            centre = (x + width / 2, y + height / 2)
-            holds = ((corners[:, :2] <= centre) & (centre <= corners[:, 2:])).all(axis=1)
-            box = results[number].boxes[holds][0] if holds.any() else np.full(4, np.nan)
+        for number, label in labels.items():
+            found = holding_the_face(results[number], label)
+            box = found.boxes[0] if len(found) else np.full(4, np.nan)
             places.append([*(box[:2] + box[2:] / 2), *box[2:]])
-            false += len(holds) > holds.any()
-            ids |= set(results[number].ids[holds].tolist())
-        boxed = np.isfinite(places).mean()
-        jitter = np.nanmean(np.abs(np.diff(places, 2, axis=0)))
-        rows.append([name, f"{boxed:.1%}", f"{false / len(labels):.1%}", len(ids) if rows else "", f"{jitter:.2f} px"])
+            false += len(results[number]) > min(len(found), 1)
+            ids |= set(found.ids.tolist())
+        shares = f"{np.isfinite(places).mean():.1%}", f"{false / len(labels):.1%}"
+        rows.append([name, *shares, len(ids) if rows else "", f"{jitter(places):.2f} px"])
     publish("david", ["", "frames with the face boxed", "with a false box", "ids", "jitter"], rows)
 
 

@@ -27,8 +27,14 @@ CHANGES = {
 }
 
 
-def yunet(path: Path, scale: float):
-    network = cv2.FaceDetectorYN.create(str(path), "", (320, 320), score_threshold=0.3)
+def network_at(data: Path) -> cv2.FaceDetectorYN:
+    if not (data / MODEL).is_file():
+        raise SystemExit(f"{data / MODEL} is missing; data/README.md says where to get it")
+    return cv2.FaceDetectorYN.create(str(data / MODEL), "", (320, 320), score_threshold=0.3)
+
+
+def yunet(data: Path, scale: float):
+    network = network_at(data)
 
     def detect(pixels):
         shrunk = pixels if scale == 1 else cv2.resize(pixels, None, fx=scale, fy=scale)
@@ -54,11 +60,9 @@ def measure(detectors: dict, labels: Path, false_boxes: float) -> dict[str, tupl
 
 
 def run(data: Path) -> None:
-    if not (data / MODEL).is_file():
-        raise SystemExit(f"{data / MODEL} is missing; data/README.md says where to get it")
     cv2.setNumThreads(1)
     face = ours("face")
-    detectors = {"`face`": face, **{name: yunet(data / MODEL, scale) for name, scale in SIZES.items()}}
+    detectors = {"`face`": face, **{name: yunet(data, scale) for name, scale in SIZES.items()}}
     changed = {name: lambda pixels, change=change: face(change(pixels)) for name, change in CHANGES.items()}
     by_set = {title: measure(detectors, data / labels, budget) for title, (labels, budget) in SETS.items()}
     seconds = {name: by_set["FDDB"][name][1] for name in detectors}

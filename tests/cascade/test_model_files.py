@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
-from plain_ferns import random_fern_section
+from plain_ferns import random_fern_section, random_landmarks
 
 import vj
 from vj.cascade import vj_file
@@ -121,6 +121,7 @@ FERNS = Cascade(tuple(random_fern_section(np.random.default_rng(0), depth=depth,
 VJ_FILES = {
     "trees": VJ_FILE,
     "ferns": vj_file.encode(FERNS),
+    "landmarks": vj_file.encode(replace(FERNS, landmarks=random_landmarks(np.random.default_rng(0), 3, 2))),
     "format 1": (Path(__file__).parent / "format-1.vj").read_bytes(),
 }
 
@@ -130,6 +131,23 @@ def test_saved_ferns_load_whole(tmp_path, astronaut):
     assert vj_file.encode(vj.load(tmp_path / "model.vj")) == VJ_FILES["ferns"]
     saved, original = (vj.detect(astronaut[:99], model, threshold=0) for model in (tmp_path / "model.vj", FERNS))
     assert saved.scores.tolist() == original.scores.tolist() != []
+
+
+def test_saved_landmarks_load_whole_and_faulty_ones_are_refused(tmp_path):
+    cascade = loaded(tmp_path, VJ_FILES["landmarks"])
+    assert vj_file.encode(cascade) == VJ_FILES["landmarks"]
+    landmarks = cascade.landmarks
+    first, second = landmarks.steps
+    for change, message in [
+        ({"names": ("a", "a", "b")}, "name is faulty"),
+        ({"names": ("a", "b")}, "mean shape"),
+        ({"mirror_order": (0, 0, 1)}, "mirror order"),
+        ({"steps": (first,)}, "a stage for each move"),
+        ({"steps": (first, second._replace(anchors=second.anchors[:1]))}, "anchors"),
+        ({"section": FERNS.sections[0]}, "malformed"),
+    ]:
+        with pytest.raises(vj.Error, match=message):
+            loaded(tmp_path, vj_file.encode(replace(cascade, landmarks=replace(landmarks, **change))))
 
 
 def rezipped(change, original=VJ_FILE):

@@ -41,3 +41,10 @@ def test_the_rates_agree_with_an_independent_scorer(public, run, name, model):
     [figures] = json.loads(report)["results"]
     rates = [100 * row["detection_rate"] for row in figures["budgets"]]
     assert rates == pytest.approx(list(score(public / name, "found.csv").values()), abs=0.3)
+
+
+@pytest.mark.skipif(not os.environ.get("VJ_SCORER"), reason="VJ_SCORER does not name a scorer")
+def test_the_default_models_eyes_hold_their_floors(public, run):
+    Path("found.csv").write_text(run("detect", public / "mit-cmu", "--landmarks", "--format", "csv")[1])
+    rates = runpy.run_path(os.environ["VJ_SCORER"])["eyes"](public / "mit-cmu", "found.csv")
+    assert (rates[0.1] >= 55, rates[0.25] >= 97) == (True, True)

@@ -24,11 +24,16 @@ class Cascade(Model):
         for index, section in enumerate(self.sections):
             if section.role == Role.CLASSIFIER:
                 for count in range(1, len(section.stage_sizes) + 1):
-                    yield replace(self, sections=(*self.sections[:index], section.first_stages(count)))
+                    yield replace(self, sections=(*self.sections[:index], section.first_stages(count)), landmarks=None)
 
     def save(self, path: PathLike) -> None:
         """Write the model as `.vj`, or as `.xml` for OpenCV. It replaces only a model, and only when complete."""
         write_model(self, path)
+
+    def _repr_html_(self) -> str:
+        from vj.reports.model_page import cascade_for_notebook  # the one import from a higher layer
+
+        return cascade_for_notebook(self)
 
     def __repr__(self) -> str:
         width, height = self.window

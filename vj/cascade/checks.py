@@ -7,16 +7,19 @@ import numpy as np
 
 from vj.boosting.ferns.ferns import MAX_FERN_DEPTH
 from vj.boosting.trees import Trees
+from vj.cascade.landmarks import MAX_LANDMARKS, MAX_STEPS, MAX_TILES, LandmarkModel
 from vj.cascade.model import HeadStart, Model, Scoring, Search
 from vj.cascade.sections import MAX_SCANNED_CELLS, FernSection, Role, Section, TreeSection
 from vj.errors import Error, number, whole_number
 from vj.features.cells.boxes import BOX_SIDES
-from vj.features.cells.channels import CELL, CELL_CHANNELS
+from vj.features.cells.channels import CELL, CELL_CHANNELS, GREEN_MAGENTA, RED_BLUE
 from vj.features.feature_types import FeatureType
 from vj.features.gradient_channels import CHANNELS, LONGEST_CHANNEL_SIDE
 from vj.features.integral_images import FIRST_CHANNEL, GREY, LONGEST_SIDE, SHORTEST_SIDE, TILTED
 
 MAX_SECTIONS = 8
+
+_LONGEST_TILE_COLUMN = 128  # cells
 
 _PLANES = {
     FeatureType.HAAR: [GREY, TILTED],
@@ -96,8 +99,11 @@ def _check_tree_section(section: TreeSection) -> None:
 
 
 def _check_fern_section(section: FernSection, scans: bool) -> None:
+    longest_side = MAX_SCANNED_CELLS if scans else LONGEST_CHANNEL_SIDE
+    if section.role == Role.LANDMARK_REGRESSOR:
+        longest_side = _LONGEST_TILE_COLUMN
     for side, object_side in zip(section.window, section.object_size, strict=True):
-        whole_number("a side of the window", side, SHORTEST_SIDE, MAX_SCANNED_CELLS if scans else LONGEST_CHANNEL_SIDE)
+        whole_number("a side of the window", side, SHORTEST_SIDE, longest_side)
         number("a side of the object", object_side, 1, 4 * side)
     number("the vote step", section.vote_step, 2**-16, 1)
     direction_gain, brightness_gain, noise = section.normalisation
@@ -115,6 +121,7 @@ def _check_fern_section(section: FernSection, scans: bool) -> None:
     boxes = features.reshape(-1, 4).astype(np.int64)
     channels, corners, sides = boxes[:, 0], boxes[:, 1:3], boxes[:, 3:]
     _require((channels < CELL_CHANNELS).all() and np.isin(sides, BOX_SIDES).all(), "a feature's kind is unknown")
+    _require(section.sees_colour or not np.isin(channels, (RED_BLUE, GREEN_MAGENTA)).any(), "landmarks read no colour")
     margin = scans * (sides > 0)
     inside = (corners >= margin) & (corners + np.maximum(sides, 1) <= section.window - margin)
     _require(inside.all(), "a box is outside the {}x{} window".format(*section.window))
@@ -140,6 +147,30 @@ def _check_section(section: Section, scans: bool) -> None:
         _check_fern_section(section, scans)
     else:
         _check_tree_section(cast(TreeSection, section))
+
+
+def _check_landmarks(landmarks: LandmarkModel) -> None:
+    names, order, section = landmarks.names, landmarks.mirror_order, landmarks.section
+    count = whole_number("the number of landmarks", len(names), 1, MAX_LANDMARKS)
+    _require(all(isinstance(name, str) for name in names) and len(set(names)) == count, "a landmark's name is faulty")
+    for partner in order:
+        whole_number("a landmark's mirror image", partner, 0, count - 1)
+    _require(not order or sorted(order) == list(range(count)), "the landmarks' mirror order is faulty")
+    _check_types([("points of the mean shape", landmarks.mean_shape, np.float32, (count, 2))])
+    is_regressor = section.role == Role.LANDMARK_REGRESSOR and not section.cumulative
+    _require(isinstance(section, FernSection) and is_regressor, "the landmarks' section is malformed")
+    _check_section(section, scans=False)
+    tiles = whole_number("the number of tiles", landmarks.tiles, 1, MAX_TILES)
+    _require(tiles * (section.window[0] + 1) == section.window[1] + 1, "the tiles do not fill their window")
+    whole_number("the number of landmark steps", len(landmarks.steps), 1, MAX_STEPS)
+    for span, anchors, moves in landmarks.steps:
+        number("a tile's span", span, 0.01, 10)
+        _check_types([
+            ("tiles' anchors", anchors, np.float32, (tiles, count)),
+            ("landmarks' moves", moves, np.float32, (max(moves.size // (2 * count), 1), count, 2)),
+        ])  # fmt: skip
+    moves_in_all = sum(len(step.moves) for step in landmarks.steps)
+    _require(moves_in_all == len(section.stage_sizes), "the landmarks need a stage for each move")
 
 
 def _check_search(search: Search) -> None:
@@ -181,6 +212,10 @@ def check_model(model: Model) -> None:
     _require(len(sections) == 1 or model.search.rules == "vj", "OpenCV's rules allow one section only")
     for index, section in enumerate(sections):
         _check_section(section, scans=index == 0)
+    _require(all(section.role != Role.LANDMARK_REGRESSOR for section in sections), "a section is malformed")
+    if model.landmarks:
+        _require(model.sees_colour, "only a model of ferns can have landmarks")
+        _check_landmarks(model.landmarks)
     _check_search(model.search)
     _check_head_start(model.head_start, first)
     _check_scoring(model.scoring)

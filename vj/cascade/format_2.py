@@ -8,6 +8,7 @@ import numpy as np
 
 from vj.boosting.ferns.ferns import Ferns
 from vj.boosting.trees import Trees
+from vj.cascade.landmarks import LandmarkModel, LandmarkStep
 from vj.cascade.model import HeadStart, Model, Scoring, Search, SizePrior, Suppression
 from vj.cascade.sections import FernSection, RegressionRanges, Role, Section, TreeSection
 from vj.errors import Error
@@ -43,6 +44,15 @@ def _section_keys(section: Section) -> dict[str, Any]:
     }
 
 
+def _landmark_keys(landmarks: LandmarkModel) -> dict[str, Any]:
+    return {
+        "names": landmarks.names,
+        "mirror_order": landmarks.mirror_order,
+        "section": _section_keys(landmarks.section),
+        "spans": [step.span for step in landmarks.steps],
+    }
+
+
 def header_of(model: Model) -> dict[str, Any]:
     """Ready for JSON."""
     return {
@@ -53,7 +63,7 @@ def header_of(model: Model) -> dict[str, Any]:
         "head_start": asdict(model.head_start),
         "recipe": model.recipe,
         "figures": model.figures,
-    }
+    } | ({"landmarks": _landmark_keys(model.landmarks)} if model.landmarks else {})
 
 
 def _tree_arrays(section: TreeSection) -> dict[str, np.ndarray]:
@@ -75,6 +85,13 @@ def _tree_arrays(section: TreeSection) -> dict[str, np.ndarray]:
 def section_arrays(section: Section) -> dict[str, np.ndarray]:
     own = section.ferns._asdict() if isinstance(section, FernSection) else _tree_arrays(cast(TreeSection, section))
     return own | {"stage_sizes": section.stage_sizes, "stage_thresholds": section.stage_thresholds}
+
+
+def landmark_arrays(landmarks: LandmarkModel) -> dict[str, np.ndarray]:
+    arrays = section_arrays(landmarks.section) | {"mean_shape": landmarks.mean_shape}
+    for index, step in enumerate(landmarks.steps):
+        arrays |= {f"{index}/anchors": step.anchors, f"{index}/moves": step.moves}
+    return arrays
 
 
 def read_section(keys: dict[str, Any], array: ArrayReader) -> Section:
@@ -110,6 +127,15 @@ def read_section(keys: dict[str, Any], array: ArrayReader) -> Section:
         context=keys["context"],
         **shared,
     )
+
+
+def read_landmarks(keys: dict[str, Any], array: ArrayReader) -> LandmarkModel:
+    section = cast(FernSection, read_section(keys["section"], array))
+    steps = (
+        LandmarkStep(span, array(f"{index}/anchors"), array(f"{index}/moves"))
+        for index, span in enumerate(keys["spans"])
+    )
+    return LandmarkModel(tuple(keys["names"]), tuple(keys["mirror_order"]), array("mean_shape"), section, tuple(steps))
 
 
 def read_model_keys(sections: tuple[Section, ...], header: dict[str, Any]) -> Model:

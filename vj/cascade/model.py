@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from vj.cascade.landmarks import LandmarkModel
 from vj.cascade.sections import FernSection, Role, Section
 from vj.files.images.pixels import Size
 
@@ -90,12 +91,18 @@ class Model:
     head_start: HeadStart = HeadStart()
     recipe: dict[str, Any] = field(default_factory=dict)  # how it was trained
     figures: dict[str, Any] = field(default_factory=dict)  # how it did on the validation set
+    landmarks: LandmarkModel | None = None
 
     @property
     def window(self) -> Size:
         """Width and height of the smallest object that is found without enlarging the image."""
         width, height = (round(side * self.search.first_scale) for side in self.sections[0].scanned_box)
         return width, height
+
+    @property
+    def landmark_names(self) -> tuple[str, ...]:
+        """Empty for a model without landmarks."""
+        return self.landmarks.names if self.landmarks else ()
 
     @property
     def sees_colour(self) -> bool:

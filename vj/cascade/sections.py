@@ -26,6 +26,7 @@ MAX_SCANNED_CELLS = 48  # along a side of the window of a first section of ferns
 class Role(StrEnum):
     CLASSIFIER = "classifier"  # each stage rejects the windows whose sum is below its threshold
     BOX_REGRESSOR = "box regressor"  # it rejects nothing: each stage predicts one of the offsets to the object
+    LANDMARK_REGRESSOR = "landmark regressor"  # likewise, but the offsets move the landmarks of a finished box
 
 
 class RegressionRanges(NamedTuple):
@@ -187,8 +188,15 @@ class FernSection(Section):
     normalisation: Normalisation = Normalisation()  # noqa: RUF009
 
     @property
+    def sees_colour(self) -> bool:
+        return self.role != Role.LANDMARK_REGRESSOR
+
+    def patch_format_for(self, features: np.ndarray) -> CellPatchFormat:
+        return cell_patch_format(self.window, box_size_count(features), self.normalisation, self.sees_colour)
+
+    @property
     def patch_format(self) -> CellPatchFormat:
-        return cell_patch_format(self.window, box_size_count(self.ferns.features), self.normalisation)
+        return self.patch_format_for(self.ferns.features)
 
     @property
     def object_pixels(self) -> tuple[float, float]:

@@ -6,6 +6,7 @@ import json
 import math
 import zipfile
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ FORMAT = 2
 LARGEST_CONTENT = 256 << 20
 
 _HEADER = "model.json"
+_LANDMARKS = "landmarks"  # the key in the header, and the folder of the arrays
 _READERS: dict[int, tuple[Callable[..., Section], Callable[..., Model]]] = {
     1: (format_1.section_from_keys, format_1.model_from_keys),
     2: (format_2.read_section, format_2.read_model_keys),
@@ -37,6 +39,9 @@ def encode(model: Model) -> bytes:
     for index, section in enumerate(model.sections):
         for name, array in format_2.section_arrays(section).items():
             members[f"{index}/{name}.npy"] = _npy_bytes(array)
+    if model.landmarks:
+        for name, array in format_2.landmark_arrays(model.landmarks).items():
+            members[f"{_LANDMARKS}/{name}.npy"] = _npy_bytes(array)
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, member in members.items():
@@ -60,11 +65,14 @@ def _decode(archive: zipfile.ZipFile) -> Model:
         raise Error(f"the model has format {header['format']!r}, and this release reads up to {FORMAT}; upgrade vj")
     read_section, read_model = _READERS[header["format"]]
 
-    def array(index: int, name: str) -> np.ndarray:
-        return _read_npy(archive.read(f"{index}/{name}.npy"))
+    def array(folder: int | str, name: str) -> np.ndarray:
+        return _read_npy(archive.read(f"{folder}/{name}.npy"))
 
     sections = (read_section(keys, functools.partial(array, index)) for index, keys in enumerate(header["sections"]))
-    return read_model(tuple(sections), header)
+    model = read_model(tuple(sections), header)
+    if _LANDMARKS not in header:
+        return model
+    return replace(model, landmarks=format_2.read_landmarks(header[_LANDMARKS], functools.partial(array, _LANDMARKS)))
 
 
 def decode(content: bytes) -> Model:

@@ -67,6 +67,8 @@ def _add_detection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="M", help=f"{_MODEL} (default: face)")
     _add_detector(parser)
     parser.add_argument("--no-track", dest="track", action="store_false", help="scan each frame of a video on its own")
+    parser.add_argument("--landmarks", action="store_true", help="list each object's tilt and landmarks too")
+    parser.add_argument("--largest", action="store_true", help="keep only the largest object of each image or frame")
 
 
 def _add_detect(parser: argparse.ArgumentParser) -> None:
@@ -75,8 +77,11 @@ def _add_detect(parser: argparse.ArgumentParser) -> None:
     _add_detection(parser)
     add("--format", choices=["table", "csv", "jsonl", "coco", "yolo"], help="default: table")
     add("--output", metavar="FOLDER", help="where --format yolo saves its data set (default: vj-labels)")
-    add("--draw", metavar="OUTPUT", help="save copies with the boxes: a file for one input, else a folder")
+    add("--draw", metavar="OUTPUT", help="save copies with boxes and landmarks: a file for one input, else a folder")
     add("--crops", metavar="FOLDER", help="save each face as a picture")
+    add("--crop-size", type=_size, metavar="N", help="make each crop N pixels a side, or WxH, without squeezing it")
+    add("--margin", type=float, metavar="F", help="add this share of the box on each side of a crop, such as 0.3")
+    add("--align", action="store_true", help="turn each crop upright; a face goes on ArcFace's template of 112 pixels")
     _add_overwrite(parser)
     add("--scheduler", metavar="ADDRESS", help="a Dask cluster to scan the images; it must see the same files")
 
@@ -98,7 +103,7 @@ def _add_webcam(parser: argparse.ArgumentParser) -> None:
     _add_detection(parser)
     add("--size", type=_size, metavar="WxH", help="the greatest size of a frame (default for a camera: 640x480)")
     add("--format", choices=["table", "csv", "jsonl"], help="print the detections (default without a window: table)")
-    add("--draw", metavar="VIDEO", help="record the frames with their boxes")
+    add("--draw", metavar="VIDEO", help="record the frames with their boxes and landmarks")
     _add_overwrite(parser)
     add("--no-window", dest="window", action="store_false", help="only print or record")
 

@@ -16,7 +16,7 @@ from PIL import Image
 
 from vj.detection.detections import Detections
 from vj.detection.detector import Detector
-from vj.detection.pixel_aspect import detect_in_frame, with_square_pixels
+from vj.detection.pixel_aspect import detect_in_frame, on_resized, with_square_pixels
 from vj.errors import Error, cause
 from vj.files.images.decoding import read_pages
 from vj.files.images.reading import pixels_of
@@ -25,8 +25,8 @@ from vj.files.inputs import Input
 from vj.files.output_names import Crops, copy_targets, crop_targets, named_like_crops
 from vj.files.overwrite_checks import check_pictures
 from vj.files.video.frames import Frame
-from vj.rendering.cropping import crop_box
-from vj.rendering.drawing import draw
+from vj.rendering.drawing import draw_on
+from vj.rendering.object_crops import CropStyle, crops_of
 from vj.runtime.progress import progress_bar
 from vj.runtime.threads import ordered_map
 from vj.tracking.tracker import Tracker
@@ -38,6 +38,11 @@ class Job(NamedTuple):
     source: Input
     drawing: Path | None = None
     crops: Crops | None = None
+    crop_style: CropStyle = CropStyle()
+    largest: bool = False  # only that object counts
+
+    def chosen(self, detections: Detections) -> Detections:
+        return detections.largest() if self.largest else detections
 
 
 class FrameResult(NamedTuple):
@@ -74,10 +79,11 @@ def failing_alone(name: str) -> Iterator[None]:
 
 
 def _save_crops(
-    crops: Crops, picture: Copy, detections: Detections, frame: int | None, pixel_aspect: float = 1
+    crops: Crops, style: CropStyle, picture: Copy, detections: Detections, frame: int | None, pixel_aspect: float = 1
 ) -> None:
-    for box, number in zip(detections.boxes, detections.ids.tolist(), strict=True):
-        pixels = with_square_pixels(crop_box(picture.pixels, box), pixel_aspect)
+    shown = with_square_pixels(picture.pixels, pixel_aspect) if len(detections) else picture.pixels
+    arrays = crops_of(shown, on_resized(detections, picture.pixels, shown), style)
+    for pixels, number in zip(arrays, detections.ids.tolist(), strict=True):
         write_pages(crops.path(frame, number), [picture._replace(pixels=pixels)])
 
 
@@ -99,12 +105,12 @@ def _image(detector: Detector, folder: Path, job: Job) -> list[FrameResult | Err
             if job.drawing and job.source.header:
                 check_copy_size(path, job.source.header)
             for number, time, (pixels, copy) in read_pages(path, convert):
-                detections = detector.detect(pixels)
+                detections = job.chosen(detector.detect(pixels))
                 results.append(FrameResult(job.source, detections, pixels.shape[1::-1], number, time))
                 if copy and job.crops:
-                    _save_crops(Crops(folder / job.crops.start), copy, detections, number)
+                    _save_crops(Crops(folder / job.crops.start), job.crop_style, copy, detections, number)
                 if copy and job.drawing:
-                    drawn.append(copy._replace(pixels=draw(copy.pixels, detections)))
+                    drawn.append(copy._replace(pixels=draw_on(copy.pixels, detections)))
             if job.drawing:
                 write_pages(folder / job.drawing, drawn)
     except Error as error:
@@ -120,14 +126,15 @@ def _video(detector: Detector, job: Job, track: bool) -> Iterator[FrameResult]:
         find = Tracker(detector) if track else detector.with_options(threads=1).detect
 
         def scan(frame: Frame) -> tuple[Frame, Detections]:
-            return frame, detect_in_frame(find, frame)
+            return frame, job.chosen(detect_in_frame(find, frame))
 
         for frame, detections in ordered_map(scan, video, 1 if track else detector.threads):
             yield FrameResult(job.source, detections, frame.pixels.shape[1::-1], frame.number, frame.time, frame.pixels)
             if job.crops:
-                _save_crops(job.crops, Copy(frame.pixels, {}), detections, frame.number, frame.pixel_aspect)
+                picture = Copy(frame.pixels, {})
+                _save_crops(job.crops, job.crop_style, picture, detections, frame.number, frame.pixel_aspect)
             if write:
-                write(frame._replace(pixels=draw(frame.pixels, detections, track)))
+                write(frame._replace(pixels=draw_on(frame.pixels, detections, track)))
             bar.update()
 
 

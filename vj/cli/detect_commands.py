@@ -14,10 +14,12 @@ from vj.cli.printing import Printer, Writer
 from vj.dataset.example_photos import sample_photo
 from vj.detection.detector import Detector
 from vj.errors import Error, cause, optional, printable
+from vj.files.images.pixels import Size
 from vj.files.inputs import Input, list_inputs
 from vj.files.output_names import check_format
 from vj.files.output_seals import is_sealed
 from vj.files.overwrite_checks import check_pictures
+from vj.rendering.object_crops import CropStyle
 lazy from vj.cli import exporting
 lazy from vj.cli.webcam_loop import watch, why_no_window
 lazy from vj.files.video.live import Live
@@ -59,13 +61,24 @@ def find_inputs(names: list[str], outputs: dict[str, Callable[[str], bool]]) -> 
     return found.files, bool(found.problems)
 
 
+def _listed_landmarks(detector: Detector, wanted: bool) -> tuple[str, ...]:
+    if wanted and not detector.cascade.landmark_names:
+        raise Error(f"{detector.name} has no landmarks; `face` has, and so has a model trained on keypoints")
+    return detector.cascade.landmark_names if wanted else ()
+
+
 def detect(
-    inputs: list[str], track: bool, overwrite: bool, format: str = "table", draw: str | None = None,
-    crops: str | None = None, output: str | None = None, scheduler: str | None = None, **options: Any,
+    inputs: list[str], track: bool, overwrite: bool, landmarks: bool, largest: bool, align: bool, format: str = "table",
+    draw: str | None = None, crops: str | None = None, crop_size: int | Size | None = None, margin: float | None = None,
+    output: str | None = None, scheduler: str | None = None, **options: Any,
 ) -> int:  # fmt: skip
     if output is not None and format != "yolo":
         raise Error("--output is the folder for --format yolo; the other formats are printed, so save them with > FILE")
+    if crops is None and (crop_size is not None or margin is not None or align):
+        raise Error("--crop-size, --margin and --align shape the crops, so they need --crops FOLDER")
     detector = Detector(**options)
+    names = _listed_landmarks(detector, landmarks)
+    style = CropStyle.checked(crop_size, margin or 0, align, bool(detector.cascade.landmark_names))
     yolo_folder = _YOLO_FOLDER if output is None else output
     outputs: dict[str, Callable[[str], bool]] = {name: is_sealed for name in (draw, crops) if name is not None}
     if format == "yolo" and was_written_here(yolo_folder):
@@ -73,18 +86,18 @@ def detect(
     sources, failed = find_inputs(inputs, outputs)
     if not sources:
         return 1
-    jobs = plan_jobs(sources, draw, crops, overwrite)
+    jobs = [job._replace(crop_style=style, largest=largest) for job in plan_jobs(sources, draw, crops, overwrite)]
     if len(jobs) > 1:  # threads take whole images, and OpenCV's own would only get in their way
         cv2.setNumThreads(0)
     with _cluster(scheduler) as cluster:
         writer: Writer
         if format == "yolo":
-            writer = exporting.YoloSaver(detector.name, yolo_folder, sources, overwrite)
+            writer = exporting.YoloSaver(detector.name, yolo_folder, sources, overwrite, names)
         elif format == "coco":
-            writer = exporting.CocoPrinter(detector.name, track)
+            writer = exporting.CocoPrinter(detector.name, track, names)
         else:
             frames = any(source.has_frames for source in sources)
-            writer = Printer(format, (source.name for source in sources), "angles" in options, frames)
+            writer = Printer(format, (source.name for source in sources), "angles" in options, frames, names)
         with contextlib.closing(writer), contextlib.closing(detect_files(detector, jobs, track, *cluster)) as results:
             for result in results:
                 if isinstance(result, Error):
@@ -96,10 +109,11 @@ def detect(
 
 
 def webcam(
-    device: str, track: bool, window: bool, overwrite: bool, format: str | None = None, draw: str | None = None,
-    size: int | tuple[int, int] | None = None, **options: Any,
+    device: str, track: bool, window: bool, overwrite: bool, landmarks: bool, largest: bool, format: str | None = None,
+    draw: str | None = None, size: int | Size | None = None, **options: Any,
 ) -> int:  # fmt: skip
     detector = Detector(**options)
+    names = _listed_landmarks(detector, landmarks)
     if size is not None and (isinstance(size, int) or not 16 <= min(size) <= max(size) <= 16384):
         raise Error("--size must be a width and a height in pixels, such as 1280x720")
     if draw is not None:
@@ -111,8 +125,10 @@ def webcam(
         tell(f"No window, because {problem}. Printing the detections; --draw FILE records, and Ctrl-C stops.")
     window = window and not problem
     source = Input(live.name, "", is_video=True)
-    printer = Printer(format or "table", [live.name], "angles" in options, True) if format or not window else None
-    with contextlib.closing(watch(live, detector, track, window, None if draw is None else Path(draw))) as frames:
+    prints = format or landmarks or not window
+    printer = Printer(format or "table", [live.name], "angles" in options, True, names) if prints else None
+    record = None if draw is None else Path(draw)
+    with contextlib.closing(watch(live, detector, track, window, record, largest)) as frames:
         for frame, found in frames:
             if printer:
                 printer.add(FrameResult(source, found, frame.pixels.shape[1::-1], frame.number, frame.time))

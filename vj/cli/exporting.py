@@ -4,8 +4,11 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from vj.cascade.model_files import BUNDLED
 from vj.cli.batch_loop import FrameResult
+from vj.detection.detections import Detections
 from vj.errors import printable
 from vj.files.inputs import Input
 from vj.labels.annotations import frame_name
@@ -18,11 +21,17 @@ def _class_name(model: str) -> str:
     return "face" if model in BUNDLED else Path(model).stem
 
 
+def _keypoints(detections: Detections, names: tuple[str, ...]) -> np.ndarray:
+    """None of them, unless their `names` were asked for."""
+    return detections.landmarks[:, : len(names)]
+
+
 class CocoPrinter:
     """Prints one document at the end."""
 
-    def __init__(self, model: str, tracked: bool) -> None:
-        self._document = CocoDocument(_class_name(model))
+    def __init__(self, model: str, tracked: bool, landmarks: tuple[str, ...]) -> None:
+        self._document = CocoDocument(_class_name(model), landmarks)
+        self._landmarks = landmarks
         self._tracked = tracked
 
     def add(self, result: FrameResult) -> None:
@@ -30,7 +39,8 @@ class CocoPrinter:
         detections = result.detections
         name = name if result.frame is None else f"{frame_name(name, result.frame)}.jpg"
         tracks = detections.ids if self._tracked and result.source.is_video else None
-        self._document.add(name, result.size, detections.boxes, detections.scores, tracks)
+        keypoints = _keypoints(detections, self._landmarks)
+        self._document.add(name, result.size, detections.boxes, detections.scores, tracks, keypoints)
 
     def close(self) -> None:
         json.dump(self._document.content, sys.stdout)
@@ -38,12 +48,16 @@ class CocoPrinter:
 
 
 class YoloSaver:
-    def __init__(self, model: str, folder: str, inputs: list[Input], overwrite: bool) -> None:
+    def __init__(
+        self, model: str, folder: str, inputs: list[Input], overwrite: bool, landmarks: tuple[str, ...]
+    ) -> None:
+        self._landmarks = landmarks
         self._name = folder
-        self._folder = YoloFolder(folder, inputs, _class_name(model), overwrite)
+        self._folder = YoloFolder(folder, inputs, _class_name(model), overwrite, landmarks)
 
     def add(self, result: FrameResult) -> None:
-        self._folder.add(result.source, result.frame, result.size, result.detections.boxes, result.pixels)
+        keypoints = _keypoints(result.detections, self._landmarks)
+        self._folder.add(result.source, result.frame, result.size, result.detections.boxes, keypoints, result.pixels)
 
     def close(self) -> None:
         self._folder.close()

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from tqdm import tqdm
 
 from vj.cli.batch_loop import FrameResult
-from vj.detection.detections import Detections
+from vj.detection.detections import Detections, landmark_columns
 from vj.errors import printable
 
 
@@ -28,20 +28,30 @@ def _safe_in_a_spreadsheet(name: str) -> str:
 class Printer:
     """Prints image after image. CSV and JSON keep every digit of a score, because ties spoil a curve."""
 
-    def __init__(self, style: str, names: Iterable[str], angles: bool = False, frames: bool = False) -> None:
+    def __init__(
+        self,
+        style: str,
+        names: Iterable[str],
+        angles: bool = False,
+        frames: bool = False,
+        landmarks: tuple[str, ...] = (),
+    ) -> None:
         self._style = style
         self._csv = csv.writer(sys.stdout, lineterminator="\n")
         self._columns = ["x", "y", "width", "height", "score"]
-        self._columns += ["angle"] if angles else []
+        self._columns += ["angle"] if angles or landmarks else []
         self._columns += ["frame", "time", "id"] if frames else []
+        self._landmark_columns = landmark_columns(landmarks)
+        self._columns += self._landmark_columns
         self._width = max(len("image"), max(len(printable(name)) for name in names))
         if style == "csv":
-            self._csv.writerow(["image", *self._columns])
+            self._csv.writerow(["image", *map(_safe_in_a_spreadsheet, self._columns)])
         elif style == "table":
-            self._line("image", self._columns)
+            self._line("image", map(printable, self._columns))
 
     def _line(self, name: str, cells: Iterable[object]) -> None:
-        print(" ".join([printable(name).ljust(self._width), *(f"{cell!s:>7}" for cell in cells)]).rstrip())
+        aligned = (str(cell).rjust(max(len(column), 7)) for cell, column in zip(cells, self._columns, strict=False))
+        print(" ".join([printable(name).ljust(self._width), *aligned]).rstrip())
 
     def add(self, result: FrameResult) -> None:
         under_a_bar = result.source.is_video and sys.stdout.isatty()
@@ -65,17 +75,15 @@ class Printer:
             self._print_for_reading(result, [row | when for row in rows])
 
     def _rows(self, detections: Detections) -> list[dict[str, Any]]:
-        keys = "x", "y", "width", "height", "score", "angle", "id"
-        arrays = *detections.boxes.T, detections.scores, detections.angles, detections.ids
-        columns = {key: array.tolist() for key, array in zip(keys, arrays, strict=True) if key in self._columns}
-        return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+        return [{key: record[key] for key in self._columns if key in record} for record in detections.records()]
 
     def _cells(self, row: dict[str, Any]) -> list[object]:
         return [row.get(key, "") for key in self._columns]
 
     def _print_for_reading(self, result: FrameResult, rows: list[dict[str, Any]]) -> None:
         for row in rows:
-            rounded = {"score": f"{row['score']:.3f}", "angle": f"{row.get('angle', 0):.1f}"}
+            rounded = {key: f"{row[key]:z.1f}" for key in ("angle", *self._landmark_columns) if key in row}
+            rounded["score"] = f"{row['score']:.3f}"
             self._line(result.source.name, self._cells(row | rounded))
         if not rows and not result.source.is_video:
             text = "nothing found" if result.frame is None else f"nothing found in frame {result.frame}"

@@ -16,7 +16,7 @@ from vj.detection.pixel_aspect import detect_in_frame, with_square_pixels
 from vj.files.video.frames import Frame
 from vj.files.video.live import Live
 from vj.files.video.recording import recording
-from vj.rendering.drawing import draw, draw_label
+from vj.rendering.drawing import draw_label, draw_on
 from vj.tracking.tracker import Tracker
 
 _TITLE = "vj"
@@ -44,13 +44,20 @@ def _show(picture: np.ndarray) -> bool:
         return False
 
 
+def _compile_kernels(detector: Detector) -> None:
+    """Before the clock runs."""
+    noise = np.random.default_rng(0).integers(0, 256, (200, 200), np.uint8)
+    detector.detect(noise)
+    detector.find_landmarks(detector.read(noise), np.full((1, 4), 50.0), np.zeros(1, np.float32))
+
+
 def watch(
-    live: Live, detector: Detector, track: bool, window: bool, record: Path | None
+    live: Live, detector: Detector, track: bool, window: bool, record: Path | None, largest: bool = False
 ) -> Generator[tuple[Frame, Detections]]:
     """The newest frames and their detections, until the source ends or the user closes the window."""
     find = Tracker(detector) if track else detector.detect
     interval = float(1 / live.rate)
-    detector.detect(np.random.default_rng(0).integers(0, 256, (200, 200), np.uint8))  # compile before the clock runs
+    _compile_kernels(detector)
     with contextlib.ExitStack() as stack:
         write = record and stack.enter_context(recording(record, live.rate))
         if window:
@@ -59,12 +66,14 @@ def watch(
         before = time.perf_counter()
         for frame in stack.enter_context(live):
             detections = detect_in_frame(find, frame)
+            if largest:
+                detections = detections.largest()
             now = time.perf_counter()
             interval = 0.9 * interval + 0.1 * (now - before)
             before = now
             yield frame, detections
             if window or write:
-                draw(frame.pixels, detections, track)
+                draw_on(frame.pixels, detections, track)
             if write:
                 write(frame._replace(pixels=frame.pixels.copy()))
             if window:

@@ -11,10 +11,11 @@ import numpy as np
 from vj.dataset.backgrounds import NO_BOXES, Scene
 from vj.dataset.duplicates import digest, duplicate_group_of
 from vj.dataset.findings import Findings
-from vj.dataset.positives import CanvasFormat, box_canvas, crop_canvas
+from vj.dataset.positives import CanvasFormat, box_canvas, crop_canvas, points_on_canvas
 from vj.dataset.sources import ImageRecord
 from vj.errors import Error
 from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
+from vj.labels.keypoints import Keypoints
 from vj.runtime.progress import Progress
 from vj.runtime.threads import ordered_map
 
@@ -34,6 +35,7 @@ class LoadedObjects(NamedTuple):
     duplicate_group: bytes
     canvases: list[LumaChroma]
     areas: list[float]  # of their boxes
+    keypoints: Keypoints  # on the canvases
 
 
 class LoadedBackground(NamedTuple):
@@ -67,6 +69,17 @@ def _cut_objects(record: ImageRecord, picture: LumaChroma, canvas: CanvasFormat)
         _CutObject(box, share, box_canvas(picture, box, canvas) if share >= 0.5 else None)
         for box, share in zip(boxes, shares, strict=True)
     ]
+
+
+def _keypoints_on_canvases(record: ImageRecord, cuts: list[_CutObject], canvas: CanvasFormat) -> Keypoints:
+    """Of the objects that have a canvas."""
+    given = record.keypoints or Keypoints.none(len(cuts))
+    points = [
+        points_on_canvas(points, cut.box, record.boxes is None, canvas)
+        for points, cut in zip(given.points, cuts, strict=False)
+        if cut.canvas is not None
+    ]
+    return given._replace(points=np.array(points))
 
 
 def _shrunk_scene(record: ImageRecord, picture: LumaChroma, max_shrink: float) -> Scene:
@@ -160,7 +173,8 @@ class ImageChecker:
             outside += [_box_name(record, cut.box) for cut in cuts if cut.canvas is None]
             if canvases := [cut.canvas for cut in cuts if cut.canvas is not None]:
                 areas = [cut.box[2] * cut.box[3] for cut in cuts if cut.canvas is not None]
-                loaded.append(LoadedObjects(record, duplicate_group, canvases, areas))
+                keypoints = _keypoints_on_canvases(record, cuts, self._canvas)
+                loaded.append(LoadedObjects(record, duplicate_group, canvases, areas, keypoints))
         if len(outside) > _MAX_FAULTY * total:
             raise Error(
                 f"{outside[0]} is mostly outside the image, as are {len(outside)} of {total};"

@@ -16,6 +16,7 @@ from vj.dataset.window_size import choose_window, object_sizes
 from vj.errors import Error
 from vj.features.colour.luma_chroma import LumaChroma
 from vj.files.images.pixels import Size
+from vj.labels.keypoints import Keypoints
 from vj.runtime.progress import Progress
 
 MIN_POSITIVES = 10
@@ -90,7 +91,7 @@ def _make_subset(
     canvases = LumaChroma.stack([each for image in objects for each in image.canvases])
     in_scene = np.array([image.record.boxes is not None for image in objects for _ in image.canvases])
     sizes = np.sqrt(np.array([area for image in objects for area in image.areas]) / math.prod(canvas.window))
-    positives = Positives(canvases, in_scene, sizes, canvas)
+    positives = Positives(canvases, in_scene, sizes, canvas, Keypoints.join([image.keypoints for image in objects]))
     photos = [image.scene for image in backgrounds if not image.is_crop]
     crops = [image for image in backgrounds if image.is_crop]
     crop_mosaics = make_mosaics([crop.scene.read() for crop in crops], [crop.record.name for crop in crops])

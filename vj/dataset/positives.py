@@ -7,6 +7,7 @@ import numpy as np
 
 from vj.features.colour.luma_chroma import LumaChroma
 from vj.files.images.pixels import Size, resize
+from vj.labels.keypoints import Keypoints
 
 OVERSAMPLING = 2  # canvas pixels per window pixel: a pyramid level, too, is up to twice as coarse as its octave
 
@@ -55,11 +56,20 @@ def box_canvas(image: LumaChroma, box: np.ndarray, canvas: CanvasFormat) -> Luma
     return image.resampled(canvas.size, cut)
 
 
+def points_on_canvas(points: np.ndarray, box: np.ndarray, is_crop: bool, canvas: CanvasFormat) -> np.ndarray:
+    """Where `crop_canvas` or `box_canvas` takes points of the image. A crop's box is all of it."""
+    scales = box[2:] / canvas.object_size
+    if not is_crop:
+        scales = np.maximum(1, np.rint(np.sqrt(scales.prod()) * np.array(canvas.size))) / canvas.size
+    return (points - box[:2] - box[2:] / 2) / scales + np.divide(canvas.size, 2)
+
+
 class Positives(NamedTuple):
     canvases: LumaChroma  # a stack, each with its object at the centre
     in_scene: np.ndarray  # bool (n,): the surroundings are real, because the object came as a box and not as a crop
     sizes: np.ndarray  # float64 (n,): each object's size as it was given, in windows
     format: CanvasFormat
+    keypoints: Keypoints  # on the canvas
 
     @property
     def total(self) -> int:

@@ -15,7 +15,9 @@ from vj.errors import Error
 from vj.files.images.reading import Picture
 from vj.files.inputs import is_image
 from vj.files.paths import files_in
-from vj.labels.annotations import Labels
+from vj.labels.format_detection import CROP_TABLE
+from vj.labels.keypoints import Keypoints
+from vj.labels.labelled_images import Labels
 from vj.labels.reading import labels_of_folder, read_labels
 
 Sources = Picture | Iterable[Picture]
@@ -34,6 +36,7 @@ class ImageRecord(NamedTuple):
     boxes: np.ndarray | None = None  # the objects first, then those to ignore
     objects: int = 0
     split: str = ""
+    keypoints: Keypoints | None = None  # of each box, or of the one object that it is a crop of
 
     @property
     def identity(self) -> object:
@@ -42,17 +45,26 @@ class ImageRecord(NamedTuple):
 
 def _labelled(labels: Labels, findings: Findings, test_split: bool) -> Iterator[ImageRecord]:
     for path in labels.unlabelled:
-        if not _OWN_SHEET.search(path.name):
+        if _OWN_SHEET.search(path.name):
+            continue
+        if labels.format == CROP_TABLE.name:
+            yield ImageRecord(path, str(path))
+        else:
             findings.note("Left out, because no label file names them", str(path))
     test_split = test_split or all(image.split == "test" for image in labels.images)  # then it was asked for
-    for path, boxes, ignored, _, split in labels.images:
+    for path, boxes, ignored, _, split, keypoints in labels.images:
         if labels.format == "images":
             yield ImageRecord(path, str(path))
+        elif labels.format == CROP_TABLE.name:
+            if len(boxes) and not ignored.any():
+                yield ImageRecord(path, str(path), keypoints=keypoints)
+            else:
+                findings.note("Left out, as ignored or of another class", str(path))
         elif split == "test" and not test_split:
             findings.note("Left untouched, as the test split", str(path))
         else:
-            objects_first = boxes[np.argsort(ignored, kind="stable")]
-            yield ImageRecord(path, str(path), objects_first, int((~ignored).sum()), split)
+            order = np.argsort(ignored, kind="stable")
+            yield ImageRecord(path, str(path), boxes[order], int((~ignored).sum()), split, keypoints.pick(order))
 
 
 def _plain_images(folder: Path, findings: Findings) -> list[ImageRecord]:
@@ -114,5 +126,6 @@ def list_images(
             records += _at_path(Path(source), class_name, role == "positives", window, findings, test_split)
         else:
             raise Error(f"{role} must be paths, arrays or PIL images, not {type(source).__name__}")
-    records.sort(key=lambda record: record.boxes is not None)  # of an image that is given twice, the labelled one stays
+    # Of an image that is given twice, the one with more labels stays.
+    records.sort(key=lambda record: (record.boxes is not None, record.keypoints is not None))
     return list({record.identity: record for record in records}.values())

@@ -2,12 +2,11 @@
 
 import functools
 import math
-import os
 import pickle
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,19 +15,19 @@ from vj.cascade.checks import check_model
 from vj.cascade.model_files import BUNDLED, DEFAULT_MODEL
 from vj.detection.detections import Detections
 from vj.detection.non_maximum_suppression import MergedBoxes
+from vj.detection.options import DetectorOptions, Extent, distinct_angles, window_multiples
 from vj.detection.pipeline import cached_pipeline
 from vj.detection.rotation import find_at_angles
 from vj.detection.scores import score_boxes
 from vj.errors import Error, number, whole_number
 from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
-from vj.files.images.pixels import Size
-from vj.files.images.reading import COLOR_ORDERS, Picture
+from vj.files.images.decoding import is_file_content
+from vj.files.images.reading import COLOR_ORDERS, Picture, for_another_process
 from vj.files.paths import PathLike
 from vj.runtime.threads import ordered_map, thread_count
 from vj.scan.pyramid import WHOLE_SCAN, Shard
 
 ModelSource = PathLike | Cascade
-Extent = float | tuple[float, float]  # a height, or width and height
 
 MAX_ENLARGEMENT = 4  # time grows with its square, and an object that small has too few pixels to classify
 
@@ -42,25 +41,6 @@ def resolve_model(model: ModelSource) -> Cascade:
         _check_once(model)
         return model
     return _load_bundled(model) if isinstance(model, str) and model in BUNDLED else load(model)
-
-
-def _window_multiples(name: str, size: Extent, window: Size) -> list[float]:
-    """How many times the window each given side of `size` is."""
-    sides = list(size) if isinstance(size, tuple | list | np.ndarray) else [size]
-    if len(sides) not in (1, 2):
-        raise Error(f"{name} must be a height or (width, height), not {size!r}")
-    window_sides = window[-len(sides) :]
-    return [number(name, side, 1, 1e9) / window_side for side, window_side in zip(sides, window_sides, strict=True)]
-
-
-def _distinct_angles(angles: Iterable[float] | None) -> list[float]:
-    """0, and then each other angle once, above -180 and up to 180 degrees."""
-    if angles is None:
-        return [0.0]
-    if not isinstance(angles, Iterable) or isinstance(angles, str):
-        raise Error(f"angles must be a list of degrees, such as [-40, 40], not {angles!r}")
-    wrapped = [180 - (180 - number("an angle", angle, -360, 360)) % 360 for angle in angles]
-    return list(dict.fromkeys([0.0, *wrapped]))
 
 
 class Detector:
@@ -95,12 +75,12 @@ class Detector:
         if not isinstance(color, str) or color.lower() not in COLOR_ORDERS:
             raise Error(f"color must be 'bgr' or 'rgb', not {color!r}")
         self.color = color.lower()
-        self.angles = _distinct_angles(angles)
+        self.angles = distinct_angles(angles)
         self._sizes = {"min_size": min_size, "max_size": max_size}
         window = cascade.window
         self._window_height = window[1]
-        self._smallest = 1.0 if min_size is None else max(_window_multiples("min_size", min_size, window))
-        self._largest = math.inf if max_size is None else min(_window_multiples("max_size", max_size, window))
+        self._smallest = 1.0 if min_size is None else max(window_multiples("min_size", min_size, window))
+        self._largest = math.inf if max_size is None else min(window_multiples("max_size", max_size, window))
         if self._smallest * MAX_ENLARGEMENT < 1:
             raise Error(f"min_size must be at least {window[1] / MAX_ENLARGEMENT:g} for this model, not {min_size}")
         if self._largest < self._smallest:
@@ -114,15 +94,15 @@ class Detector:
     def _options(self) -> dict[str, Any]:
         return self._sizes | {name: getattr(self, name) for name in ("threshold", "threads", "color", "angles")}
 
-    def with_options(self, **changes: Any) -> Detector:
+    def with_options(self, **changes: Unpack[DetectorOptions]) -> Detector:
         """A detector with the same model, and the same options but for `changes`."""
-        return Detector(self.cascade, **(self._options() | changes))
+        return Detector(self.cascade, **{**self._options(), **changes})
 
     def __reduce__(self) -> tuple[object, ...]:
         return _unpickle_detector, (_pickle_cascade(self.cascade), self._options())
 
     def detect(self, image: Picture) -> Detections:
-        """The objects in a picture: a path, an array (grey, or 3 or 4 channels) or a PIL image."""
+        """The objects in a picture: a path, a file's bytes, an open file, an array or a PIL image."""
         return self.detect_with_counts(self.read(image))[0]
 
     def read(self, image: Picture) -> LumaChroma:
@@ -146,10 +126,10 @@ class Detector:
         >>> [len(faces) for faces in Detector(color="rgb").detect_many([astronaut(), rocket()])]
         [1, 0]
         """
-        if isinstance(inputs, str | bytes) or not isinstance(inputs, Iterable):
+        if isinstance(inputs, str) or is_file_content(inputs) or not isinstance(inputs, Iterable):
             raise Error("inputs must be a list or other iterable of pictures; for one picture, use detect")
         if executor is not None:
-            inputs = (os.path.abspath(item) if isinstance(item, str | os.PathLike) else item for item in inputs)
+            inputs = map(for_another_process, inputs)
         if workers is None:
             workers = max(self.threads, 4) if executor else self.threads
         task = self.with_options(threads=1)._detections_or_error
@@ -179,6 +159,13 @@ class Detector:
     def score(self, merged: MergedBoxes, pixels: int) -> np.ndarray:
         return score_boxes(self.cascade.scoring, merged.boxes, merged.strengths, pixels)
 
+    def find_landmarks(self, picture: LumaChroma, boxes: np.ndarray, angles: np.ndarray) -> np.ndarray:
+        """float32 (n, landmarks, 2), for unclipped float64 boxes. Their float32 `angles` become the objects' tilts."""
+        regressor = self._pipeline.landmark_regressor
+        if regressor is None or not len(boxes):
+            return np.zeros((len(boxes), len(self.cascade.landmark_names), 2), np.float32)
+        return regressor.find(picture.octaves or picture.to_octaves(min(picture.size).bit_length()), boxes, angles)
+
     def detect_with_counts(self, picture: LumaChroma) -> tuple[Detections, np.ndarray]:
         """The detections, and the number of windows behind each."""
         grey = picture.grey
@@ -186,9 +173,10 @@ class Detector:
         scores = self.score(merged, grey.size)
         best_first = (-scores).argsort(kind="stable")
         kept = best_first[scores[best_first] >= self.threshold]
-        detections = Detections.within(
-            grey, merged.boxes.take(kept, axis=0), scores[kept], angles[kept], np.arange(len(kept))
-        )
+        boxes, angles = merged.boxes.take(kept, axis=0), angles[kept]
+        landmarks = self.find_landmarks(picture, boxes, angles)
+        ids, names = np.arange(len(kept)), self.cascade.landmark_names
+        detections = Detections.within(grey, boxes, scores[kept], angles, ids, landmarks, names)
         return detections, merged.counts[kept]
 
 
@@ -208,12 +196,12 @@ def _unpickle_detector(cascade: bytes, options: dict[str, Any]) -> Detector:
     return Detector(_unpickle_cascade(cascade), **options)
 
 
-def detect(image: Picture, model: ModelSource = DEFAULT_MODEL, **options: Any) -> Detections:
+def detect(image: Picture, model: ModelSource = DEFAULT_MODEL, **options: Unpack[DetectorOptions]) -> Detections:
     """The faces in a picture, or with `model` other objects. It takes the options of `Detector`.
 
     >>> from skimage.data import astronaut
     >>> faces = detect(astronaut(), color="rgb")
-    >>> faces.boxes.shape, faces.scores.shape
-    ((1, 4), (1,))
+    >>> faces.boxes.shape, faces.scores.shape, faces.landmarks.shape
+    ((1, 4), (1,), (1, 5, 2))
     """
     return Detector(model, **options).detect(image)

@@ -16,6 +16,7 @@ from vj.features.colour.octaves import Octaves
 from vj.files.images.pixels import Size
 from vj.scan.ferns.fern_classifier import FernClassifier
 from vj.scan.ferns.fern_scanner import FernScanner
+from vj.scan.ferns.landmark_regressor import LandmarkRegressor
 from vj.scan.opencv_pyramid import plan_opencv_pyramid, round_as_opencv
 from vj.scan.pyramid import WHOLE_SCAN, Pyramid, Shard, make_pyramid, plan_pyramid
 from vj.scan.section_runners import Scanner, SectionClassifier
@@ -62,6 +63,7 @@ class Pipeline:
         self.scanner = make_scanner(cascade.sections[0])
         self._window = cascade.sections[0].scanned_box
         self._later_sections = [make_classifier(section, self._window) for section in cascade.sections[1:]]
+        self.landmark_regressor = LandmarkRegressor(cascade.landmarks) if cascade.landmarks else None
 
     def octaves(self, picture: LumaChroma, pyramid: Pyramid) -> Octaves:
         """Ferns get one more than the pyramid uses, because their widest patches are coarser than its levels."""

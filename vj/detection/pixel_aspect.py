@@ -18,12 +18,18 @@ def with_square_pixels(pixels: np.ndarray, pixel_aspect: float) -> np.ndarray:
     return pixels if size == pixels.shape[1::-1] else cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
 
 
+def on_resized(detections: Detections, old: np.ndarray, new: np.ndarray) -> Detections:
+    """The detections in the pixels `old`, on the same picture at the size of `new`. Their angles stay."""
+    if old is new:
+        return detections
+    scales = np.divide(new.shape[1::-1], old.shape[1::-1])
+    boxes = detections.boxes * np.tile(scales, 2)
+    landmarks = (detections.landmarks * scales).astype(np.float32)
+    scores, angles, ids = detections.scores, detections.angles, detections.ids
+    return Detections.within(new, boxes, scores, angles, ids, landmarks, detections.landmark_names)
+
+
 def detect_in_frame(find: Callable[[np.ndarray], Detections], frame: Frame) -> Detections:
     """Objects are sought in the frame as it is shown, and their boxes are on its own pixels."""
     shown = with_square_pixels(frame.pixels, frame.pixel_aspect)
-    detections = find(shown)
-    if shown is frame.pixels:
-        return detections
-    scales = np.divide(frame.pixels.shape[1::-1], shown.shape[1::-1])
-    boxes = detections.boxes * np.tile(scales, 2)
-    return Detections.within(frame.pixels[..., 0], boxes, detections.scores, detections.angles, detections.ids)
+    return on_resized(find(shown), shown, frame.pixels)

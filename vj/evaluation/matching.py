@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.detection.box_overlap import intersection_area
-from vj.labels.annotations import LabelledImage
+from vj.labels.labelled_images import LabelledImage
 from vj.runtime.jit import inline, kernel
 
 # What makes a box match an object.
@@ -41,6 +41,10 @@ class GroundTruth(NamedTuple):
         return GroundTruth(images, boxes, details, ignored, rule)
 
 
+def best_first(images: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return np.lexsort((images, -scores))
+
+
 class Predictions(NamedTuple):
     """The detections in all images, best first."""
 
@@ -50,7 +54,7 @@ class Predictions(NamedTuple):
 
     @staticmethod
     def of(images: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> Predictions:
-        order = np.lexsort((images, -scores))
+        order = best_first(images, scores)
         return Predictions(images[order].astype(np.int64), boxes[order].astype(np.float64), scores[order])
 
 

@@ -13,10 +13,12 @@ from vj.errors import Error
 from vj.evaluation.confidence_intervals import bootstrap, intervals
 from vj.evaluation.curves import Curve, curve_of
 from vj.evaluation.framing import apply_framing, fit_framing
+from vj.evaluation.landmark_errors import landmark_figures
 from vj.evaluation.matching import BOXES, ELLIPSES, LANDMARKS, GroundTruth, Predictions, match
 from vj.evaluation.predictions import DetectorRun
 from vj.files.paths import PathLike
-from vj.labels.annotations import LabelledImage
+from vj.labels.keypoints import Keypoints
+from vj.labels.labelled_images import LabelledImage
 from vj.labels.reading import read_labels
 from vj.runtime.threads import thread_count
 
@@ -50,6 +52,7 @@ class EvaluationSet(NamedTuple):
     iou: float
     budgets: dict[str, float]  # false positives on the whole set, by name
     notes: list[str]
+    keypoints: Keypoints  # of each object of the ground truth
 
     @property
     def objects(self) -> np.ndarray:
@@ -91,7 +94,7 @@ def _rates_by_height(truth: GroundTruth, detected: np.ndarray) -> list[dict[str,
 
 def _measure(name: str, run: DetectorRun, test_set: EvaluationSet, threads: int) -> tuple[DetectorResult, np.ndarray]:
     """The result, and its figures from `bootstrap`."""
-    predictions, threshold, seconds = run
+    predictions, threshold, seconds, landmarks = run
     truth = test_set.truth
     objects = test_set.objects
     framing = fit_framing(truth, predictions)
@@ -106,6 +109,8 @@ def _measure(name: str, run: DetectorRun, test_set: EvaluationSet, threads: int)
     hits = matches[used] >= 0
     object_scores = np.full(len(truth.images), -np.inf)
     object_scores[matches[used][hits]] = predictions.scores[hits]
+    reported = hits & (predictions.scores >= threshold)
+    found = matches[used][reported]
     resampled = bootstrap(predictions, matches[used], objects, list(test_set.budgets.values()), threads)
     precision_interval, *rate_intervals = intervals(resampled)
     framing_figures = {"used": used, "fit": dict(zip(("x", "y", "width", "height"), framing.tolist(), strict=True))}
@@ -133,6 +138,7 @@ def _measure(name: str, run: DetectorRun, test_set: EvaluationSet, threads: int)
         ],
         "heights": _rates_by_height(truth, np.isfinite(object_scores) & (object_scores >= threshold)),
         "framing": framing_figures,
+        "landmarks": landmark_figures(test_set.keypoints.pick(found), landmarks.pick(reported), truth.boxes[found]),
     }
     return DetectorResult(name, figures, curve, predictions, matches[used], object_scores), resampled
 
@@ -155,7 +161,8 @@ def load_evaluation_set(
         notes.append(f"FDDB's budgets count false positives per {_FDDB_IMAGES:,} images.")
     paths = [image.path for image in images]
     truth = GroundTruth.of(images, rule)
-    test_set = EvaluationSet(str(source), paths, truth, iou, _budgets(rule, len(paths), budgets), notes)
+    keypoints = Keypoints.join([image.keypoints for image in images])
+    test_set = EvaluationSet(str(source), paths, truth, iou, _budgets(rule, len(paths), budgets), notes, keypoints)
     if not test_set.objects.any():
         raise Error(f"{source}: the labels hold no objects to find")
     return test_set, others

@@ -11,11 +11,12 @@ import numpy as np
 from vj.detection.detections import Detections
 from vj.detection.detector import Detector
 from vj.errors import Error
-from vj.evaluation.matching import Predictions
+from vj.evaluation.matching import Predictions, best_first
 from vj.files.images.reading import to_pixels
 from vj.labels.annotations import errors_at
 from vj.labels.formats.csv_boxes import read_table
 from vj.labels.image_finder import ImageFinder
+from vj.labels.keypoints import Keypoints
 from vj.runtime.progress import progress_bar
 from vj.runtime.threads import ordered_map
 
@@ -24,6 +25,15 @@ class DetectorRun(NamedTuple):
     predictions: Predictions
     threshold: float  # the one that the detector would use
     seconds_per_image: float | None  # on one thread
+    landmarks: Keypoints  # of each prediction
+
+    @staticmethod
+    def of(
+        images: np.ndarray, table: np.ndarray, landmarks: Keypoints, threshold: float, seconds: float | None
+    ) -> DetectorRun:
+        """`table` has each detection's box and score."""
+        predictions = Predictions.of(images, table[:, :4], table[:, 4])
+        return DetectorRun(predictions, threshold, seconds, landmarks.pick(best_first(images, table[:, 4])))
 
 
 def _run_detectors(detectors: list[Detector], paths: list[Path], progress: bool) -> list[DetectorRun]:
@@ -47,12 +57,11 @@ def _run_detectors(detectors: list[Detector], paths: list[Path], progress: bool)
     runs = []
     for detector, results in zip(detectors, by_detector, strict=True):
         detections, seconds = zip(*results, strict=True)
-        predictions = Predictions.of(
-            images=np.repeat(np.arange(len(paths)), [len(in_image) for in_image in detections]),
-            boxes=np.concatenate([in_image.boxes for in_image in detections]),
-            scores=np.concatenate([in_image.scores for in_image in detections]),
-        )
-        runs.append(DetectorRun(predictions, detector.threshold, sum(seconds) / len(paths)))
+        images = np.repeat(np.arange(len(paths)), [len(in_image) for in_image in detections])
+        table = np.concatenate([np.column_stack([in_image.boxes, in_image.scores]) for in_image in detections])
+        points = np.concatenate([in_image.landmarks for in_image in detections], dtype=np.float64)
+        landmarks = Keypoints(detector.cascade.landmark_names, points, {})
+        runs.append(DetectorRun.of(images, table, landmarks, detector.threshold, sum(seconds) / len(paths)))
     return runs
 
 
@@ -75,6 +84,7 @@ def _read_detections(table: Path, paths: list[Path], others: list[Path], class_n
             raise ValueError(f"among the labelled images, {error}") from error
 
     rows = []
+    annotations = []
     classes = set()
     for annotation in read_table(table, scored=True):
         with errors_at(table, annotation.place):
@@ -84,12 +94,13 @@ def _read_detections(table: Path, paths: list[Path], others: list[Path], class_n
             classes.add(label)
             if class_name is None or label in ("", class_name.casefold()):
                 rows.append((image, *annotation.box, *annotation.details))
+                annotations.append(annotation)
     class_is_unclear = class_name is None and len(classes) > 1
     class_is_absent = class_name is not None and classes and not rows
     if class_is_unclear or class_is_absent:
         raise Error(f"{table}: its classes are {', '.join(sorted(classes)[:12])}; choose one with --class")
     columns = np.array(rows).reshape(-1, 6)
-    return DetectorRun(Predictions.of(columns[:, 0], columns[:, 1:5], columns[:, 5]), -np.inf, None)
+    return DetectorRun.of(columns[:, 0], columns[:, 1:], Keypoints.of(annotations), -np.inf, None)
 
 
 def collect_runs(

@@ -1,15 +1,14 @@
 """Annotations, which every format is read into, and the checks of their boxes."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from vj.errors import Error
 
 Box = tuple[float, float, float, float]  # x, y, width, height
+Point = tuple[float, float]
 
 FARTHEST = 1e7  # pixels
 
@@ -29,22 +28,8 @@ class Annotation(NamedTuple):
     upright: bool = False  # the box is known to be on the upright picture, whichever way round `size` is
     frame: str = ""  # its number, in a video or a document of several pages, as the file spells it
     track: str = ""  # the id that the object keeps from frame to frame
-
-
-class LabelledImage(NamedTuple):
-    """An image and the objects in it. Ignored ones are not learned from or mined, and count neither way."""
-
-    path: Path
-    boxes: np.ndarray  # float64 (n, 4): x, y, width, height, on the upright image
-    ignored: np.ndarray  # bool (n,)
-    details: np.ndarray  # float64 (n, any): those of each annotation
-    split: str  # "train", "valid", "test" or ""
-
-
-class Labels(NamedTuple):
-    images: list[LabelledImage]
-    unlabelled: list[Path]  # images in the same folder that no label names
-    format: str
+    keypoints: Mapping[str, Point] = frozendict()  # in the units of the box, and NaN where one is not labelled
+    partners: Mapping[str, str] = frozendict()  # what each keypoint becomes in a mirror, if the file says so
 
 
 def frame_name(name: str, frame: int) -> str:

@@ -30,6 +30,8 @@ def _is_table_of_labels(path: Path) -> bool:
 
 
 CSV = LabelFormat("CSV", (".csv", ".tsv"), _file_by_file(csv_boxes.read_table), _is_table_of_labels)
+# It has no boxes, so it counts only for training and evaluating, and only where there are no other labels.
+CROP_TABLE = LabelFormat("keypoints of crops", CSV.ending, _file_by_file(csv_boxes.read_crops), csv_boxes.is_of_crops)
 YOLO = LabelFormat("YOLO", ".txt", yolo.read_yolo, yolo.is_yolo, one_file_each=True)
 OPENCV_LIST = LabelFormat("OpenCV list", ("info.dat", "info.lst", "info.txt"), _file_by_file(opencv_lists.read_list))
 _JSON_LINES = LabelFormat("JSON lines", ".jsonl", _file_by_file(json_lines.read_json_lines), lambda _: False)

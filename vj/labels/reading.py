@@ -1,17 +1,27 @@
 """The labels that a file or a folder holds, whatever their format."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from vj.errors import Error
+from vj.files.images.decoding import image_size
 from vj.files.paths import IMAGE_SUFFIXES, PathLike, files_in, refuse_address
-from vj.labels.annotations import Annotation, LabelledImage, Labels
-from vj.labels.format_detection import CSV, OPENCV_LIST, PLAIN_TABLE, LabelFormat, format_of_file, formats_among
+from vj.labels.annotations import Annotation
+from vj.labels.format_detection import (
+    CROP_TABLE,
+    CSV,
+    OPENCV_LIST,
+    PLAIN_TABLE,
+    LabelFormat,
+    format_of_file,
+    formats_among,
+)
 from vj.labels.formats.opencv_lists import is_plain_list
 from vj.labels.image_finder import ImageFinder
-from vj.labels.labelled_images import collect, of_class
+from vj.labels.labelled_images import LabelledImage, Labels, collect, of_class
 
 _LABEL_FOLDERS = "annotations", "labels", "fddb-folds", "wider_face_split"  # whose images lie beside them
 _IMAGE_FOLDERS = "images", "jpegimages"
@@ -40,8 +50,18 @@ def _read(label_format: LabelFormat, files: list[Path], source: Path, root: Path
     return LabelFiles(annotations, label_format, root)
 
 
+def _as_one_object(crop: LabelledImage) -> LabelledImage:
+    """With a box that is all of the image."""
+    if len(crop.boxes) > 1:
+        raise Error(f"{crop.path}: it has several rows of keypoints, so the table needs x, y, width and height too")
+    with contextlib.suppress(Error):  # whoever reads its pixels says so
+        crop.boxes[:, 2:] = image_size(crop.path)[0]
+    return crop
+
+
 def _labelled_images(read: LabelFiles, source: Path, class_name: str | None, required: bool) -> list[LabelledImage]:
-    return collect(of_class(read.annotations, class_name, source, required), ImageFinder(read.images), read.root)
+    images = collect(of_class(read.annotations, class_name, source, required), ImageFinder(read.images), read.root)
+    return list(map(_as_one_object, images)) if read.format is CROP_TABLE else images
 
 
 def _labels_beside(folder: Path, files: list[Path]) -> tuple[LabelFormat, list[Path], Path] | None:
@@ -69,6 +89,8 @@ def labels_of_folder(folder: Path, class_name: str | None = None, required: bool
         root = folder if _images(files) else folder.resolve().parent  # labels alone have their images beside them
     elif beside := _labels_beside(folder.resolve(), files):
         label_format, label_files, root = beside
+    elif label_files := list(filter(CROP_TABLE.recognises, files)):
+        label_format, root = CROP_TABLE, folder
     else:
         return None
     read = _read(label_format, label_files, folder, root)
@@ -113,7 +135,7 @@ def read_labels(source: PathLike, class_name: str | None = None, required: bool 
         if labels := labels_of_folder(folder, class_name, required):
             return labels
         raise _no_labels(path)
-    label_format = format_of_file(path)
+    label_format = CROP_TABLE if CROP_TABLE.recognises(path) else format_of_file(path)
     images = _labelled_images(_read(label_format, [path], path, _root_of(path)), path, class_name, required)
     only_names = label_format is OPENCV_LIST and is_plain_list(path)
     return Labels(images, [], "images" if only_names else label_format.name)

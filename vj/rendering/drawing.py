@@ -1,4 +1,4 @@
-"""Drawing boxes and scores on a picture."""
+"""Drawing boxes, scores and landmarks on a picture. The colours look alike in BGR and in RGB."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,13 @@ import cv2
 import numpy as np
 
 from vj.detection.detections import Detections
+from vj.files.images.pixels import eight_bits
+from vj.files.images.reading import Picture
+from vj.rendering.given_pixels import check_detections, given_pixels
 
 _GREEN = 80, 230, 60, 255
+_MAGENTA = 255, 40, 255, 255
+_FRACTION_BITS = 4  # of the coordinates that OpenCV draws at
 BLACK = 0, 0, 0, 255
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 
@@ -34,7 +39,13 @@ def draw_label(canvas: np.ndarray, text: str, x: int, y: int, size: float) -> No
     canvas[top : bottom + 1, x : x + width + 3, 3:] = 255  # OpenCV 5 makes letters translucent
 
 
-def draw(image: np.ndarray, detections: Detections, ids: bool = False) -> np.ndarray:
+def _draw_points(canvas: np.ndarray, points: np.ndarray, radius: float) -> None:
+    unit = 1 << _FRACTION_BITS
+    for centre in np.rint((points - 0.5) * unit).astype(int).tolist():  # OpenCV counts from a pixel's centre
+        cv2.circle(canvas, centre, round(radius * unit), _MAGENTA, cv2.FILLED, cv2.LINE_AA, _FRACTION_BITS)
+
+
+def draw_on(image: np.ndarray, detections: Detections, ids: bool = False) -> np.ndarray:
     """Draw the detections on a BGR image itself, or on a BGR copy of a grey one."""
     canvas = in_colour(image)
     for box, score, number in zip(detections, detections.scores, detections.ids, strict=True):
@@ -42,4 +53,24 @@ def draw(image: np.ndarray, detections: Detections, ids: bool = False) -> np.nda
         draw_box(canvas, box, max(1, round(max(canvas.shape) / 800), round(height / 60)))
         text = f"#{number} {score:.2f}" if ids else f"{score:.2f}"
         draw_label(canvas, text, x, y, max(0.3, height / 200))
+    for height, points in zip(detections.boxes[:, 3].tolist(), detections.landmarks, strict=True):
+        _draw_points(canvas, points, max(1, height / 50))
     return canvas
+
+
+def draw(image: Picture, faces: Detections) -> np.ndarray:
+    """New uint8 pixels in colour, with each object's box, score and landmarks.
+
+    An array keeps its order of channels. A file gives BGR, and a PIL image RGB. Alpha is kept.
+
+    >>> from skimage.data import astronaut
+    >>> from vj import detect
+    >>> draw(astronaut(), detect(astronaut())).shape
+    (512, 512, 3)
+    """
+    pixels = given_pixels(image)
+    check_detections(faces, pixels)
+    if not pixels.size:
+        return np.zeros((*pixels.shape[:2], 3), np.uint8)
+    is_one_channel = pixels.shape[2:] == (1,)
+    return draw_on(np.array(eight_bits(pixels[..., 0] if is_one_channel else pixels), order="C"), faces)

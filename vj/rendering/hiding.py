@@ -7,15 +7,15 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from vj.detection.detections import Detections
 from vj.errors import Error
-from vj.files.images.decoding import opened, read_pages
-from vj.files.images.pixels import check_shape, clear_transparent, has_alpha, white_level
-from vj.files.images.reading import Picture, check_picture_type
+from vj.files.images.decoding import is_file_content, name_of, read_pages
+from vj.files.images.pixels import clear_transparent, has_alpha, white_level
+from vj.files.images.reading import Picture
 from vj.files.images.writing import copy_of
 from vj.labels.annotations import pixel_box
+from vj.rendering.given_pixels import given_pixels
 
 STYLES = "fill", "blur", "pixelate"
 
@@ -89,20 +89,13 @@ def _checked(boxes: Detections | ArrayLike | Iterable[ArrayLike]) -> np.ndarray:
 
 
 def _own_pixels(image: Picture) -> np.ndarray:
-    check_picture_type(image)
-    if isinstance(image, str | os.PathLike):
+    if isinstance(image, str | os.PathLike) or is_file_content(image):
         page = next(read_pages(image, copy_of))
         if page.number is not None:
-            raise Error(f"{image}: it has several pages or frames; pass one of them, or use the command `vj hide`")
+            advice = "pass one of them, or use the command `vj hide`"
+            raise Error(f"{name_of(image)}: it has several pages or frames; {advice}")
         return page.content.pixels
-    if isinstance(image, Image.Image):
-        with opened(image):
-            pixels = copy_of(image).pixels
-        if pixels.ndim == 3 and pixels.shape[2] > 2:
-            pixels[..., :3] = pixels[..., 2::-1]
-        return pixels
-    check_shape(image)
-    pixels = np.array(image)
+    pixels = np.array(given_pixels(image))
     clear_transparent(pixels)
     return pixels
 
@@ -112,7 +105,7 @@ def hide(image: Picture, boxes: Detections | ArrayLike | Iterable[ArrayLike], st
 
     `boxes` are `Detections`, or x, y, width and height in pixels. Only those are covered, and no detector finds every
     face, so check them before you publish. `style` is "fill" for plain grey, "blur" or "pixelate".
-    An array keeps its shape, type and order of channels. A path gives BGR, and a PIL image RGB; grey stays grey.
+    An array keeps its shape, type and order of channels. A file gives BGR, and a PIL image RGB; grey stays grey.
     A second or fourth channel is alpha: it is kept, and the colour under fully transparent pixels is cleared.
 
     >>> hide(np.zeros((40, 40), np.uint8), [(10, 10, 10, 10)])[15, 6:24].tolist()

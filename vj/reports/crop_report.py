@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from vj.files.paths import PathLike
-from vj.reports.pages import Chart, Table, as_text, legend, save_page
+from vj.reports.pages import Chart, PageItem, Table, as_text, for_notebook, legend, save_page
+
+_TITLE = "Evaluation on crops"
 
 
 def _stage_table(result: dict[str, Any]) -> Table:
@@ -49,7 +51,13 @@ class CropReport:
 
     def save(self, path: PathLike) -> None:
         """Write one self-contained HTML page."""
-        save_page(path, "Evaluation on crops", [Chart("ROC", self._draw_curves), *self._tables()])
+        save_page(path, _TITLE, self._page())
+
+    def _repr_html_(self) -> str:
+        return for_notebook(_TITLE, self._page())
+
+    def _page(self) -> list[PageItem]:
+        return [Chart("ROC", self._draw_curves), *self._tables()]
 
     def _tables(self) -> Iterator[str | Table]:
         for result in self.results:

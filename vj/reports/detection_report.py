@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from vj.evaluation.landmark_errors import CLOSE
 from vj.evaluation.matching import BOXES, ELLIPSES, FALSE_POSITIVE, LANDMARKS, WIDEST_BOX
 from vj.evaluation.on_labelled_images import DetectorResult, EvaluationSet
 from vj.files.images.writing import read_visible
 from vj.files.paths import PathLike
 from vj.rendering.cropping import crop_with_outline
 from vj.rendering.thumbnails import thumbnail
-from vj.reports.pages import Chart, Gallery, PageItem, Table, as_text, legend, save_page
+from vj.reports.pages import Chart, Gallery, PageItem, Table, as_text, for_notebook, legend, save_page
 
 _PICTURES_IN_A_GALLERY = 21
 _NOTABLE = 0.01  # a difference in detection rate or average precision that framing alone makes
@@ -63,6 +64,20 @@ def _lead(figures: Figures) -> list[str]:
     return cells
 
 
+def _landmark_table(results: list[DetectorResult]) -> Table:
+    """Of the detectors whose landmarks could be compared."""
+    names = list(dict.fromkeys(name for result in results for name in result.figures["landmarks"]["mean_errors"]))
+
+    def column(result: DetectorResult) -> list[str]:
+        figures = result.figures["landmarks"]
+        each = (f"{figures['mean_errors'][name]:.2%}" if name in figures["mean_errors"] else "-" for name in names)
+        means = f"{figures['mean_error']:.2%}", f"{figures['median_error']:.2%}"
+        return [f"{figures['objects']:,}", *means, f"{figures['close']:.1%}", *each]
+
+    rows = ["objects found", "mean", "median", f"landmarks within {CLOSE:.0%}", *names]
+    return _table("Landmark error, as a share of the labelled box's side", rows, results, column)
+
+
 def _framing_remark(figures: Figures) -> str:
     """Empty if the framing makes no difference."""
     framing = figures["framing"]
@@ -110,13 +125,20 @@ class Report:
 
     def save(self, path: PathLike) -> None:
         """Write one self-contained HTML page: tables, curves, and the worst misses and false boxes."""
-        items: list[PageItem] = [*self._tables(), Chart("Curves", self._draw_curves, 2)]
+        save_page(path, "Evaluation", self._page())
+
+    def _repr_html_(self) -> str:
+        return for_notebook("Evaluation", self._page())
+
+    def _page(self) -> Iterator[PageItem]:
+        yield from self._tables()
+        yield Chart("Curves", self._draw_curves, 2)
         for result in self.results:
-            items += [self._worst_misses(result), self._worst_false_boxes(result)]
-        save_page(path, "Evaluation", items)
+            yield self._worst_misses(result)
+            yield self._worst_false_boxes(result)
 
     def _introduction(self) -> str:
-        source, paths, truth, iou, _, notes = self.test_set
+        source, paths, truth, iou, _, notes, _ = self.test_set
         rule = {
             BOXES: f"its intersection over union with an object is at least {iou:g}",
             ELLIPSES: f"its ellipse's intersection over union with a face is at least {iou:g}",
@@ -138,6 +160,11 @@ class Report:
         yield _table("The threshold for each budget", budgets, results, _thresholds)
         heights = [_height_name(row) for row in first.figures["heights"]]
         yield _table("Detection rate by object height", heights, results, lambda result: _by_height(result.figures))
+        if with_landmarks := [result for result in results if result.figures["landmarks"]]:
+            yield _landmark_table(with_landmarks)
+        elif self.test_set.keypoints.names:
+            listed = ", ".join(self.test_set.keypoints.names[:12])
+            yield f"The labels have keypoints ({listed}), but no detection has landmarks of those names."
         if len(results) > 1:
             title = f"Points ahead of {first.name}, as 95% intervals"
             yield _table(title, rates, results[1:], lambda result: _lead(result.figures))

@@ -49,6 +49,7 @@ def model_summary(name: str, cascade: Cascade) -> Iterator[str | Table]:
         "weak classifiers": cascade.weak_classifier_count,
         "features": sum(section.feature_count for section in sections),
         "sections": ", ".join("{} {}x{}".format(section_name(section), *section.window) for section in sections),
+        "landmarks": ", ".join(cascade.landmark_names) or None,
         "scale factor": cascade.search.scale_factor,
         "default threshold": cascade.scoring.threshold,
     }

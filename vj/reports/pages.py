@@ -1,7 +1,7 @@
 """Reports as a list of items, printed as text or saved as one self-contained HTML page."""
 
 import base64
-import html
+import importlib.util
 import io
 import re
 import warnings
@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from vj.errors import Error, optional, printable
+from vj.files.html_text import NO_FORMULAS, escaped, html_table
 from vj.files.overwrite_checks import check_same_kind
 from vj.files.paths import PathLike, read_bytes
 from vj.runtime.atomic_writes import write_bytes
@@ -24,6 +25,10 @@ table { border-collapse: collapse } td, th { padding: .25em .8em; border-bottom:
 td:first-child, th:first-child { text-align: left; padding-left: 0 }
 figure { display: inline-block; vertical-align: top; margin: 0 8px 12px 0 }
 figcaption { font-size: 11px; width: 0; min-width: 100% }
+"""
+_NOTEBOOK_STYLE = """
+.vj figure { display: inline-block; vertical-align: top; margin: 0 8px 12px 0 }
+.vj figcaption { font-size: 11px; width: 0; min-width: 100%; overflow-wrap: anywhere }
 """
 # How `save_page` starts every report, by which one is known.
 _START = re.compile(rb'<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>[^<]*</title><style>\nbody { font')
@@ -45,9 +50,7 @@ class Table(NamedTuple):
         return "\n".join(lines)
 
     def html(self) -> str:
-        header, *rows = ([_escaped(str(cell)) for cell in row] for row in self.rows)
-        body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
-        return f"<h2>{_escaped(self.title)}</h2><table><tr><th>{'</th><th>'.join(header)}</th></tr>{body}</table>"
+        return f"<h2>{escaped(self.title)}</h2>{html_table(self.rows)}"
 
 
 class Chart(NamedTuple):
@@ -64,7 +67,7 @@ class Chart(NamedTuple):
         return content.getvalue()
 
     def html(self) -> str:
-        return f"<h2>{_escaped(self.title)}</h2>{_image(self.png(), 'png', self.title)}"
+        return f"<h2>{escaped(self.title)}</h2>{_image(self.png(), 'png', self.title)}"
 
 
 class Gallery(NamedTuple):
@@ -74,21 +77,17 @@ class Gallery(NamedTuple):
     def html(self) -> str:
         figures = (
             f"<figure>{_image(cv2.imencode('.jpg', pixels)[1].tobytes(), 'jpeg', '')}"
-            f"<figcaption>{_escaped(caption)}</figcaption></figure>"
+            f"<figcaption>{escaped(caption)}</figcaption></figure>"
             for pixels, caption in self.pictures
         )
-        return f"<h2>{_escaped(self.title)}</h2>{''.join(figures) or '<p>None.</p>'}"
+        return f"<h2>{escaped(self.title)}</h2>{''.join(figures) or '<p>None.</p>'}"
 
 
 PageItem = str | Table | Chart | Gallery
 
 
-def _escaped(text: str) -> str:
-    return html.escape(printable(text))
-
-
 def _image(content: bytes, kind: str, description: str) -> str:
-    return f'<img alt="{_escaped(description)}" src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'
+    return f'<img alt="{escaped(description)}" src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'
 
 
 def _matplotlib(module: str = "") -> Any:
@@ -117,8 +116,19 @@ def check_page(path: PathLike) -> None:
     check_same_kind(path, "report", _is_report)
 
 
+def _body(title: str, items: Iterable[PageItem]) -> str:
+    parts = (f"<p>{escaped(item)}</p>" if isinstance(item, str) else item.html() for item in items)
+    return "\n".join([f"<h1>{escaped(title)}</h1>", *parts])
+
+
 def save_page(path: PathLike, title: str, items: Iterable[PageItem]) -> None:
     check_page(path)
-    body = "\n".join(f"<p>{_escaped(item)}</p>" if isinstance(item, str) else item.html() for item in items)
-    head = f'<meta charset="utf-8"><title>{_escaped(title)}</title><style>{_STYLE}</style>'
-    write_bytes(path, f'<!doctype html>\n<html lang="en">{head}<h1>{_escaped(title)}</h1>\n{body}</html>\n'.encode())
+    head = f'<meta charset="utf-8"><title>{escaped(title)}</title><style>{_STYLE}</style>'
+    write_bytes(path, f'<!doctype html>\n<html lang="en">{head}{_body(title, items)}</html>\n'.encode())
+
+
+def for_notebook(title: str, items: Iterable[PageItem]) -> str:
+    """The page as a part of another, whose style it takes. Without Matplotlib, a note stands in place of each chart."""
+    if not importlib.util.find_spec("matplotlib"):
+        items = (f"{item.title}: this chart needs Matplotlib." if isinstance(item, Chart) else item for item in items)
+    return f'<div class="vj {NO_FORMULAS}"><style>{_NOTEBOOK_STYLE}</style>{_body(title, items)}</div>'

@@ -23,16 +23,17 @@ def offsets_from_sums(stage_sums: np.ndarray) -> np.ndarray:
     return np.tanh(stage_sums)
 
 
-_offset = inline(offsets_from_sums)
+offset_from_sum = inline(offsets_from_sums)
 
 
 @kernel
 def move_windows(windows: np.ndarray, stage_sums: np.ndarray, ranges: np.ndarray) -> None:
     """`stage_sums` has a row for each offset and a column for each window. `ranges` are in pixels."""
     for index, window in enumerate(windows):
-        x, y = _offset(stage_sums[0, index]) * ranges[0], _offset(stage_sums[1, index]) * ranges[1]
-        scale = math.exp(_offset(stage_sums[2, index]) * ranges[2])
-        angle = _offset(stage_sums[3, index]) * ranges[3]
+        x = offset_from_sum(stage_sums[0, index]) * ranges[0]
+        y = offset_from_sum(stage_sums[1, index]) * ranges[1]
+        scale = math.exp(offset_from_sum(stage_sums[2, index]) * ranges[2])
+        angle = offset_from_sum(stage_sums[3, index]) * ranges[3]
         right, down = window.pose[1], window.pose[2]
         cos, sin = scale * math.cos(angle), scale * math.sin(angle)
         window.pose[0] = window.pose[0] + x * right + y * down

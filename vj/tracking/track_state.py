@@ -6,7 +6,7 @@ A strong detection is one whose score reaches the detector's threshold. A weak o
 import numpy as np
 
 from vj.tracking.motion import Template, estimate_motion, find_half_covered, make_template
-from vj.tracking.smoothing import BoxSmoother, to_centre_and_size, to_corner_and_size
+from vj.tracking.smoothing import BoxSmoother, LandmarkSmoother, to_centre_and_size, to_corner_and_size
 
 _DETECTION_GAINS = np.array([0.25, 0.25, 0.15, 0.15])  # how far a detection pulls the centre and the size
 
@@ -32,7 +32,8 @@ class Track:
         self.id = -1  # until it is first shown
         self.box = box.copy()
         self.score = 0.0
-        self.angle = 0.0
+        self.angle = 0.0  # of the scan that found it last
+        self.landmarks: LandmarkSmoother | None = None  # while it is shown, if the model has any
         self.shown = False
         self.frames_since_detection = 0
         self.frames_since_strong_detection = 0
@@ -133,3 +134,12 @@ class Track:
             self._smoother.follow(self.box)
         else:
             self._smoother = BoxSmoother(self.box)
+            self.landmarks = None
+
+    def follow_landmarks(self, points: np.ndarray, tilt: float) -> LandmarkSmoother:
+        """Take in those that were found at its box, after `finish_frame`."""
+        if self.landmarks is None:
+            self.landmarks = LandmarkSmoother(points, tilt)
+        else:
+            self.landmarks.follow(points, tilt, self.box[2:])
+        return self.landmarks

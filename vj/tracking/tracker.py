@@ -35,7 +35,7 @@ def _boxes_of(tracks: Iterable[Track]) -> np.ndarray:
 
 
 class Tracker:
-    """Gives each object an id and a smoothed box. Call it with one video's frames, in order."""
+    """Gives each object an id, and smooths its box and landmarks. Call it with one video's frames, in order."""
 
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
@@ -62,16 +62,28 @@ class Tracker:
         self._frame_count += 1
         callers_buffer = not picture.octaves and (grey is frame or not grey.flags.owndata)  # it may get the next frame
         self._previous = picture._replace(grey=grey.copy()) if callers_buffer else picture
-        return self._shown_tracks(grey)
+        return self._shown_tracks(picture)
 
-    def _shown_tracks(self, grey: np.ndarray) -> Detections:
+    def _smoothed_landmarks(self, picture: LumaChroma, tracks: list[Track]) -> tuple[np.ndarray, np.ndarray]:
+        """Those of each track in this frame, and its tilt."""
+        angles = np.array([track.angle for track in tracks], np.float32)
+        landmarks = self._detector.find_landmarks(picture, _boxes_of(tracks), angles)
+        for index, track in enumerate(tracks if landmarks.size else []):
+            smoothed = track.follow_landmarks(landmarks[index], float(angles[index]))
+            landmarks[index], angles[index] = smoothed.points, smoothed.tilt
+        return landmarks, angles
+
+    def _shown_tracks(self, picture: LumaChroma) -> Detections:
         shown = sorted((track for track in self._tracks if track.shown), key=lambda track: -track.score)
+        landmarks, angles = self._smoothed_landmarks(picture, shown)
         detections = Detections.within(
-            grey,
+            picture.grey,
             boxes=np.reshape([track.smoothed_box for track in shown], (-1, 4)),
             scores=np.array([track.score for track in shown]),
-            angles=np.array([track.angle for track in shown]),
+            angles=angles,
             ids=np.array([track.id for track in shown]),
+            landmarks=landmarks,
+            landmark_names=self._detector.cascade.landmark_names,
         )
         in_the_frame = detections.boxes[:, 2:].min(axis=1) > 0
         return detections if in_the_frame.all() else detections[in_the_frame]

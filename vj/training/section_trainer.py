@@ -12,7 +12,7 @@ from vj.detection.pipeline import make_classifier
 from vj.runtime.progress import Progress
 from vj.training.augmentation.positive_views import passing_views
 from vj.training.checkpoint import StageSurvivors, TrainingState
-from vj.training.learners.regressor_training import reduces_the_error, train_box_regressor
+from vj.training.learners.regressor_training import reduces_the_error, train_regressor
 from vj.training.learners.stage_boosting import boost_stage
 from vj.training.learners.stage_threshold import choose_threshold
 from vj.training.negative_mining import NegativeMiner
@@ -195,7 +195,8 @@ class SectionTrainer:
         )
         if not len(views.sums) or not len(validation_views.sums):
             return
-        regressor = train_box_regressor(plan.section, views.patches, offsets, plan.learner, plan.ferns, rng, threads)
+        stages = [(plan.learner, plan.ferns)] * len(offsets)
+        regressor = train_regressor(plan.section, views.patches, offsets, stages, rng, threads)
         if regressor and reduces_the_error(regressor, validation_views.patches, validation_offsets, threads):
             self.state.cascade = replace(before, sections=(*before.sections, regressor))
             self._progress.say(

@@ -22,6 +22,7 @@ from vj.runtime.progress import Progress
 from vj.runtime.threads import thread_count
 from vj.training.advice import final_advice, save_sample_sheet
 from vj.training.checkpoint import Checkpoint, TrainingState
+from vj.training.landmarks.learning import choose_landmarks, learn_landmarks
 from vj.training.recipes.accurate import accurate_canvas, accurate_recipe
 from vj.training.recipes.classic import classic_canvas, classic_recipe
 from vj.training.recipes.plans import Recipe
@@ -90,6 +91,7 @@ def train(
     `positives` are crops of the object or labelled scenes, and `negatives` are photos or crops without it, which
     labelled scenes make optional. Each is a source or a list of them: a folder, a label file, a `.vec` file, an image,
     or an array (one image, or a stack of them). `class_name` chooses among the labels' classes.
+    Where the labels have keypoints, the model learns them as its landmarks.
     `recipe` is "accurate" (the default), or "classic" for a cascade that OpenCV can run too.
     With `output`, the model is saved there, sheets of samples go beside it, and an interrupted training continues.
     The model replaces only a model. A sheet replaces only a picture that vj wrote, unless `overwrite` is set.
@@ -133,6 +135,7 @@ def train(
             save_sample_sheet(sample_sheet, dataset.training.positives, mean)
             report.say(f"Look at {sample_sheet}: the mean should show the object's outline.")
 
+        landmark_names = choose_landmarks(dataset, name == "accurate", report)
         plans = plan_recipe(dataset, options)
         description = {"name": name, "seed": seed, **options._asdict(), "data": dataset.overview()}
         checkpoint = Checkpoint(output, json.dumps([__version__, fingerprint, description]), report)
@@ -146,6 +149,10 @@ def train(
         cascade = plans.finish(trainer.usable_cascade())
         scoring, rates = calibrate(cascade, plans.size_prior, trainer.dataset.validation, seed, threads)
         figures = {**rates, "stop": state.stop_reason, "stages": state.stages, "mean": mean.tobytes().hex()}
+        learned = landmark_names and learn_landmarks(dataset, landmark_names, options.mirror, seed, threads, report)
+        if learned:
+            cascade = replace(cascade, landmarks=learned.model)
+            figures["landmark_error"] = round(learned.error, 4)
         cascade = replace(cascade, scoring=scoring, recipe=description, figures=figures)
         report.say(*final_advice(rates, dataset, state.stop_reason))
         report.say(f"Training took {time.perf_counter() - started:.0f} s.")

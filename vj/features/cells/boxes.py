@@ -5,7 +5,16 @@ Features are uint8 arrays (..., 2, 4): for each of the two boxes its channel, x,
 
 import numpy as np
 
-from vj.features.cells.channels import CELL_CHANNELS, FIRST_PLANE, ZEROS, CellLayout
+from vj.features.cells.channels import (
+    BRIGHTNESS,
+    CELL_CHANNELS,
+    FIRST_PLANE,
+    GREEN_MAGENTA,
+    LOCAL_BRIGHTNESS,
+    RED_BLUE,
+    ZEROS,
+    CellLayout,
+)
 from vj.files.images.pixels import Size
 
 BOX_SIDES = 0, 1, 2, 4, 8
@@ -34,6 +43,15 @@ def box_offsets(features: np.ndarray, layout: CellLayout) -> np.ndarray:
     """int32 (..., 2): where those means are."""
     planes, y, x = box_places(features)
     return planes * layout.plane + y * layout.row + x * layout.column
+
+
+def without_colour(features: np.ndarray) -> np.ndarray:
+    """With a channel of the grey pixels in place of each channel of colour."""
+    stand_ins = np.arange(CELL_CHANNELS)
+    stand_ins[[RED_BLUE, GREEN_MAGENTA]] = LOCAL_BRIGHTNESS, BRIGHTNESS
+    result = features.copy()
+    result[..., 0] = stand_ins[features[..., 0]]
+    return result
 
 
 def _inside(features: np.ndarray, window: Size) -> np.ndarray:

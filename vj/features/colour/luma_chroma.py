@@ -84,13 +84,15 @@ class LumaChroma(NamedTuple):
 def _from_pixels(pixels: np.ndarray, with_octaves: bool, threads: int) -> LumaChroma:
     """Planes of colour that are empty or neutral are left out."""
     shorter_side = min(pixels.shape[:2])
-    octaves = split_colours(pixels, shorter_side.bit_length() if with_octaves else 1, threads)
+    count = shorter_side.bit_length() if with_octaves else 1
+    octaves = split_colours(pixels, count, threads) if pixels.ndim == 3 else make_octaves([pixels], count)
     grey, *chroma = (
         octaves.pixels[start : start + width * height].reshape(height, width)
         for start, width, height in octaves.table[:, 0].tolist()
     )
     keeps_octaves = with_octaves and shorter_side > 1
-    return LumaChroma(grey, tuple(chroma) if has_colour(*octaves) else (), octaves if keeps_octaves else None)
+    is_coloured = pixels.ndim == 3 and has_colour(*octaves)
+    return LumaChroma(grey, tuple(chroma) if is_coloured else (), octaves if keeps_octaves else None)
 
 
 def to_luma_chroma(
@@ -102,9 +104,11 @@ def to_luma_chroma(
 ) -> LumaChroma:
     """From a path, a PIL image or an array. Without colour it is OpenCV's grey, which needs the channels' order.
 
-    `with_octaves` saves a copy of a colour picture that is about to be scanned.
+    `with_octaves` saves a copy of a picture that is about to be scanned in colour.
     """
     if isinstance(picture, LumaChroma):
         return picture
     pixels = to_pixels(picture) if with_colour else to_grey(picture, color)
-    return _from_pixels(pixels, with_octaves, threads) if pixels.ndim == 3 else LumaChroma(pixels)
+    if pixels.ndim == 3 or (with_colour and with_octaves and pixels.size):
+        return _from_pixels(pixels, with_octaves, threads)
+    return LumaChroma(pixels)

@@ -1,15 +1,21 @@
 """Opening image files with Pillow: which formats, how large, and which of their pictures count as pages."""
 
 import contextlib
+import inspect
+import io
+import os
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TypeIs
 
 from PIL import Image, UnidentifiedImageError
 
 from vj.errors import Error, cause, optional
 from vj.files.images.pixels import MAX_PIXELS, check_size, is_sideways
 from vj.files.paths import PathLike, refuse_address
+
+FileContent = bytes | bytearray | memoryview | io.Reader[bytes]
+ImageFile = PathLike | FileContent
 
 PAGED_FORMATS = frozenset({"AVIF", "DCX", "FLI", "GIF", "HEIF", "MPO", "PNG", "TIFF", "WEBP"})
 
@@ -78,18 +84,51 @@ def _identified(file: BinaryIO) -> Image.Image:
         raise Error("not an image in a known format" if start else "the file is empty") from None
 
 
-@contextlib.contextmanager
-def opened(source: PathLike | Image.Image) -> Iterator[Image.Image]:
-    """An image of which only the header has been read. What goes wrong with it later is named too."""
+def is_file_content(source: object) -> TypeIs[FileContent]:
+    return isinstance(source, bytes | bytearray | memoryview) or hasattr(source, "read")
+
+
+def name_of(source: ImageFile | Image.Image) -> str:
+    """For messages."""
+    if isinstance(source, str | os.PathLike):
+        return str(source)
     if isinstance(source, Image.Image):
-        name = getattr(source, "filename", "") or "the PIL image"
-    else:
-        name = source
-        refuse_address(name)
+        return getattr(source, "filename", "") or "the PIL image"
+    name = getattr(source, "name", None)
+    return name if isinstance(name, str) else "the open file" if hasattr(source, "read") else "the bytes"
+
+
+def content_of(source: FileContent) -> bytes:
+    """A file that can seek is read from its start, and left where it was. So one upload may be passed many times."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    file: Any = source
+    if inspect.iscoroutinefunction(file.read):
+        raise Error("it is read asynchronously; pass the bytes from `await file.read()`")
+    if isinstance(file, io.TextIOBase):
+        raise Error('it is open as text; open it with "rb"')
+    if not (hasattr(file, "seekable") and file.seekable()):
+        return file.read()
+    position = file.tell()
+    file.seek(0)
+    content = file.read()
+    file.seek(position)
+    return content
+
+
+@contextlib.contextmanager
+def opened(source: ImageFile | Image.Image) -> Iterator[Image.Image]:
+    """An image of which only the header has been decoded. What goes wrong with it later is named too."""
+    name = name_of(source)
+    if isinstance(source, str | os.PathLike):
+        refuse_address(source)
     try:
-        with contextlib.ExitStack() as stack:
-            # Given a name, Pillow maps an uncompressed TIFF into memory, and garbles it if it lies on its side.
-            yield source if isinstance(source, Image.Image) else _identified(stack.enter_context(open(source, "rb")))
+        if isinstance(source, Image.Image):
+            yield source
+            return
+        # Given a name, Pillow maps an uncompressed TIFF into memory, and garbles it if it lies on its side.
+        with io.BytesIO(content_of(source)) if is_file_content(source) else open(source, "rb") as file:
+            yield _identified(file)
     except Exception as error:  # Pillow's decoders raise a dozen types for a broken file
         raise Error(f"{name}: {cause(error)}") from error
 
@@ -143,7 +182,7 @@ def image_size(path: PathLike) -> tuple[tuple[int, int], int]:
         return image.size[::-1] if sideways else image.size, orientation
 
 
-def read_pages[Content](path: PathLike, convert: Callable[[Image.Image], Content]) -> Iterator[Page[Content]]:
+def read_pages[Content](path: ImageFile, convert: Callable[[Image.Image], Content]) -> Iterator[Page[Content]]:
     """What `convert` makes of each page of a document, or each frame of an animation, one at a time."""
     with opened(path) as image:
         indices = seek_first_page(image)

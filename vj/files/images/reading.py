@@ -1,18 +1,28 @@
 """Pictures in any ordinary form, as the 8-bit arrays that the rest of the package works on."""
 
+import contextlib
 import os
 import warnings
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from vj.errors import Error
-from vj.files.images.decoding import decode, opened, orientation_of, seek_first_page
+from vj.files.images.decoding import (
+    ImageFile,
+    content_of,
+    decode,
+    is_file_content,
+    name_of,
+    opened,
+    orientation_of,
+    seek_first_page,
+)
 from vj.files.images.pixels import check_shape, eight_bits, strips, upright
-from vj.files.paths import PathLike
 
-Picture = PathLike | np.ndarray | Image.Image
+Picture = ImageFile | np.ndarray | Image.Image
 
 _TO_GREY = {"bgr": cv2.COLOR_BGR2GRAY, "rgb": cv2.COLOR_RGB2GRAY}
 COLOR_ORDERS = tuple(_TO_GREY)
@@ -42,28 +52,46 @@ def pixels_of(image: Image.Image, colour: bool) -> np.ndarray:
     return upright(stored_pixels(image, colour), orientation_of(image))
 
 
-def _first_page(path: PathLike, colour: bool) -> np.ndarray:
-    with opened(path) as image:
+def first_page[Content](file: ImageFile, convert: Callable[[Image.Image], Content]) -> Content:
+    """What `convert` makes of it, with a warning if there are more."""
+    with opened(file) as image:
         pages = len(seek_first_page(image))
-        pixels = stored_pixels(image, colour)
-        orientation = orientation_of(image)
+        content = convert(image)
         image.close()
     if pages > 1:
-        warnings.warn(f"{path}: only the first of its {pages} pages or frames is read", stacklevel=3)
-    return upright(pixels, orientation)
+        warnings.warn(f"{name_of(file)}: only the first of its {pages} pages or frames is read", stacklevel=4)
+    return content
 
 
-def read_image(path: PathLike) -> np.ndarray:
-    """An image file, upright, as the boxes see it: uint8, (height, width) if grey, else BGR (height, width, 3)."""
-    if not isinstance(path, str | os.PathLike):
-        raise Error(f"an image's path must be text or a Path, not {type(path).__name__}")
-    return _first_page(path, colour=True)
+def _upright_first_page(file: ImageFile, colour: bool) -> np.ndarray:
+    """It is turned only when Pillow's pixels are freed."""
+    return upright(*first_page(file, lambda image: (stored_pixels(image, colour), orientation_of(image))))
+
+
+def read_image(path: ImageFile) -> np.ndarray:
+    """An image file, upright, as the boxes see it: uint8, (height, width) if grey, else BGR (height, width, 3).
+
+    In place of a path, it takes the file's bytes or an open binary file.
+    """
+    if not isinstance(path, str | os.PathLike) and not is_file_content(path):
+        raise Error(f"an image file must be a path, bytes or an open binary file, not {type(path).__name__}")
+    return _upright_first_page(path, colour=True)
 
 
 def check_picture_type(picture: object) -> None:
-    if not isinstance(picture, str | os.PathLike | np.ndarray | Image.Image):
+    if not isinstance(picture, str | os.PathLike | np.ndarray | Image.Image) and not is_file_content(picture):
         hint = " (cv2.imread returns None for a file that it cannot read)" if picture is None else ""
-        raise Error(f"an image must be a path, a NumPy array or a PIL image, not {type(picture).__name__}{hint}")
+        kinds = "a path, bytes, an open binary file, a NumPy array or a PIL image"
+        raise Error(f"an image must be {kinds}, not {type(picture).__name__}{hint}")
+
+
+def for_another_process(picture: Picture) -> Picture:
+    """A path as an absolute one, and an open file as its bytes. One that cannot be read fails there instead."""
+    if isinstance(picture, str | os.PathLike):
+        return os.path.abspath(picture)
+    with contextlib.suppress(OSError, ValueError):
+        return content_of(picture) if is_file_content(picture) else picture
+    return picture
 
 
 def to_pixels(picture: Picture, colour: bool = True) -> np.ndarray:
@@ -73,7 +101,7 @@ def to_pixels(picture: Picture, colour: bool = True) -> np.ndarray:
             return pixels_of(image, colour)
     if not isinstance(picture, np.ndarray):
         check_picture_type(picture)
-        return _first_page(picture, colour)
+        return _upright_first_page(picture, colour)
     check_shape(picture)
     if picture.ndim == 2:
         return eight_bits(picture)

@@ -1,5 +1,6 @@
 """COCO's JSON."""
 
+import itertools
 import json
 import math
 from collections.abc import Iterator
@@ -9,13 +10,27 @@ from typing import Any
 import numpy as np
 
 from vj.files.text import decimal, read_lines
-from vj.labels.annotations import Annotation, Box, around, errors_at, pixel_box
+from vj.labels.annotations import FARTHEST, Annotation, Box, Point, around, errors_at, pixel_box
+from vj.labels.keypoints import UNKNOWN, by_name, numbered_names
 
 
 def is_coco(path: Path) -> bool:
-    """Beside its boxes, a COCO set may have files of captions or of one class's keypoints."""
+    """Beside its boxes, a COCO set may have files of captions."""
     text = "".join(read_lines(path))
-    return all(f'"{key}"' in text for key in ("images", "annotations", "categories")) and "keypoints_" not in path.name
+    return all(f'"{key}"' in text for key in ("images", "annotations", "categories"))
+
+
+def _keypoints(numbers: list[Any], names: list[Any] | None) -> dict[str, Point]:
+    """Each is x, y and its visibility, which is 0 if it is not labelled. Tools that write 0 may leave x and y null."""
+    if len(numbers) % 3:
+        raise ValueError("keypoints must be three numbers each: x, y and the visibility")
+    points = [
+        (decimal("a keypoint", x), decimal("a keypoint", y)) if decimal("a visibility", visibility) else UNKNOWN
+        for x, y, visibility in itertools.batched(numbers, 3, strict=True)
+    ]
+    if any(abs(value) > FARTHEST for point in points for value in point):
+        raise ValueError("keypoints must be in pixels")
+    return by_name(names or numbered_names(len(points)), points) if points else {}
 
 
 def read_coco(path: Path) -> Iterator[Annotation]:
@@ -24,6 +39,7 @@ def read_coco(path: Path) -> Iterator[Annotation]:
         if not isinstance(content, dict):
             raise ValueError("this is not COCO's JSON, which has images and annotations")
         classes = {str(item["id"]): str(item["name"]) for item in content.get("categories", [])}
+        point_names = {str(item["id"]): item.get("keypoints") for item in content.get("categories", [])}
         # Label Studio draws on the upright picture, but writes the size of the stored one.
         upright = "Label Studio" in str(content.get("info"))
         listed, annotations = list(content["images"]), list(content["annotations"])
@@ -45,12 +61,13 @@ def read_coco(path: Path) -> Iterator[Annotation]:
                 raise ValueError("bbox must be four numbers")
             box = pixel_box(*(decimal("bbox", side) for side in sides[:4]))
             label = str(item.get("category_id", ""))
+            keypoints = _keypoints(item.get("keypoints") or [], point_names.get(label))
             ignored = any(item.get(flag) in (1, "1") for flag in ("iscrowd", "ignore"))
             attributes = item["attributes"] if isinstance(item.get("attributes"), dict) else {}  # CVAT's
             box = _around_rotated(box, decimal("rotation", attributes.get("rotation") or 0))
             track = str(item.get("track_id", attributes.get("track_id", "")))
-        image = images[str(item["image_id"])]
-        yield image._replace(place=place, box=box, label=classes.get(label, label), ignored=ignored, track=track)
+        image = images[str(item["image_id"])]._replace(place=place, keypoints=keypoints)
+        yield image._replace(box=box, label=classes.get(label, label), ignored=ignored, track=track)
 
 
 def _around_rotated(box: Box, degrees: float) -> Box:
@@ -67,18 +84,28 @@ def _around_rotated(box: Box, degrees: float) -> Box:
 class CocoDocument:
     """Detections of one class, as a whole data set, which is what labelling tools import."""
 
-    def __init__(self, class_name: str) -> None:
+    def __init__(self, class_name: str, keypoint_names: tuple[str, ...] = ()) -> None:
+        category = {"id": 1, "name": class_name, "supercategory": ""}
+        if keypoint_names:
+            category |= {"keypoints": keypoint_names, "skeleton": []}
         self.content: dict[str, Any] = {
             "info": {"description": "Detections by vj"},
             "licenses": [],
-            "categories": [{"id": 1, "name": class_name, "supercategory": ""}],
+            "categories": [category],
             "images": [],
             "annotations": [],
         }
 
     def add(
-        self, name: str, size: tuple[int, int], boxes: np.ndarray, scores: np.ndarray, tracks: np.ndarray | None
+        self,
+        name: str,
+        size: tuple[int, int],
+        boxes: np.ndarray,
+        scores: np.ndarray,
+        tracks: np.ndarray | None,
+        keypoints: np.ndarray,
     ) -> None:
+        """`keypoints` are (boxes, names, 2)."""
         images, annotations = self.content["images"], self.content["annotations"]
         images.append({"id": len(images) + 1, "file_name": name, "width": size[0], "height": size[1]})
         for index, box in enumerate(boxes.tolist()):
@@ -86,4 +113,7 @@ class CocoDocument:
             annotation |= {"area": box[2] * box[3], "iscrowd": 0, "segmentation": [], "score": float(scores[index])}
             if tracks is not None:
                 annotation["track_id"] = int(tracks[index])
+            if points := keypoints[index].tolist():
+                annotation["keypoints"] = [value for x, y in points for value in (round(x, 2), round(y, 2), 2)]
+                annotation["num_keypoints"] = len(points)
             annotations.append(annotation)

@@ -1,13 +1,15 @@
-"""Boxes in a CSV table."""
+"""Boxes in a CSV table, and the keypoints that go with them."""
 
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from vj.errors import Error
 from vj.files.csv_tables import csv_rows, find_delimiter, split_line
 from vj.files.text import decimal, read_lines
 from vj.labels.annotations import Annotation, Box, errors_at, pixel_box
+from vj.labels.formats.csv_keypoints import PARTS_OF_A_BOX, holds_numbers, keypoint_columns, read_point
 
 _SPELLINGS = {
     "image": "image images imagepath imagename imagefile img file filename filepath path",
@@ -48,12 +50,18 @@ def _is_header(cells: list[str]) -> bool:
     return len(_columns(cells).keys() & {"image", *_SIDES}) == 5
 
 
-def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
+def _is_header_for_crops(cells: list[str]) -> bool:
+    """Whether the row names an image and keypoints, and no place for a box."""
+    has_no_box = _columns(cells).keys() & {"image", "x", "y"} == {"image"}
+    return has_no_box and not keypoint_columns(cells).keys() <= PARTS_OF_A_BOX
+
+
+def _header(lines: list[str], is_header: Callable[[list[str]], bool] = _is_header) -> tuple[int, str, list[str]] | None:
     """The index of the header's line, the delimiter, and the headings."""
     first_lines = [line[:_HEADER_LETTERS] for line in lines[:_LATEST_HEADER]]
-    delimiter = find_delimiter(first_lines, is_header=_is_header)
+    delimiter = find_delimiter(first_lines, is_header=is_header)
     for index, line in enumerate(first_lines):
-        if _is_header(cells := split_line(line, delimiter)):
+        if is_header(cells := split_line(line, delimiter)):
             return index, delimiter, cells
     return None
 
@@ -66,6 +74,10 @@ def holds_labels(path: Path) -> bool:
 
 def has_boxes(path: Path) -> bool:
     return _header(read_lines(path)) is not None
+
+
+def is_of_crops(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv") and _header(read_lines(path), _is_header_for_crops) is not None
 
 
 def is_table(path: Path) -> bool:
@@ -90,10 +102,15 @@ def _image_size(row: dict[str, str], box: Box | None) -> tuple[float, float] | N
     return None if abs(width - box[2]) <= 1 and abs(height - box[3]) <= 1 else (width, height)
 
 
-def read_table(path: Path, scored: bool = False) -> Iterator[Annotation]:
+def read_crops(path: Path) -> Iterator[Annotation]:
+    """A table of keypoints alone. Each box is a stand-in for all of its image."""
+    return read_table(path, of_crops=True)
+
+
+def read_table(path: Path, scored: bool = False, of_crops: bool = False) -> Iterator[Annotation]:
     """With `scored`, the table holds detections, and each annotation's details are its score."""
     lines = read_lines(path)
-    if not (found := _header(lines)):
+    if not (found := _header(lines, _is_header_for_crops if of_crops else _is_header)):
         raise Error(f"{path}: found no header with the columns image, x, y, width, height (or xmin, ymin, xmax, ymax)")
     start, delimiter, header = found
     columns = _columns(header)
@@ -101,7 +118,13 @@ def read_table(path: Path, scored: bool = False) -> Iterator[Annotation]:
         raise Error(f"{path}, line {start + 1}: there is more than one {twice[0]} column")
     if scored and "score" not in columns:
         raise Error(f"{path}, line {start + 1}: detections need a score column")
-    for number, cells in csv_rows(path, lines, start + 1, delimiter):
+    rows = functools.partial(csv_rows, path, lines, start + 1, delimiter)
+    point_columns = {
+        name: at
+        for name, at in keypoint_columns(header, [index for at in columns.values() for index in at]).items()
+        if holds_numbers(at, (cells for _, cells in rows()))
+    }
+    for number, cells in rows():
         if cells == header:
             continue
         with errors_at(path, place := f"line {number}"):
@@ -110,11 +133,12 @@ def read_table(path: Path, scored: bool = False) -> Iterator[Annotation]:
                     f"{len(cells)} cells under {len(header)} headings; quote cells that hold {delimiter!r}"
                 )
             row = {key: cells[at] if at < len(cells) else "" for key, (at, *_) in columns.items()}
-            box = _box(row)
+            box = (0, 0, 1, 1) if of_crops else _box(row)
+            keypoints = {name: read_point(name, at, cells) for name, at in point_columns.items()}
             flag = re.sub(r"[.,]0*$", "", row.get("ignore", "").lower())  # a spreadsheet may write 1.0
             size = _image_size(row, box)
             if flag not in _FLAGS:
                 raise ValueError(f"ignore is {row['ignore']!r}, not 0 or 1")
             score = [decimal("score", row["score"])] if scored and box else []
         annotation = Annotation(path, place, row["image"], box, row.get("class", ""), _FLAGS[flag], size, details=score)
-        yield annotation._replace(frame=row.get("frame", ""), track=row.get("track", ""))
+        yield annotation._replace(frame=row.get("frame", ""), track=row.get("track", ""), keypoints=keypoints)

@@ -1,5 +1,6 @@
 """The label files of three face benchmarks."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 from vj.errors import Error
 from vj.files.paths import IMAGE_SUFFIXES
 from vj.files.text import decimal, filled_lines
-from vj.labels.annotations import FARTHEST, Annotation, errors_at, pixel_box
+from vj.labels.annotations import FARTHEST, Annotation, Point, errors_at, pixel_box
+from vj.labels.keypoints import FACE_LANDMARKS
 
 _EYES_TO_SIDE = 2.5  # a face's box, in distances between the eyes
 
@@ -60,6 +62,14 @@ def read_wider(path: Path) -> Iterator[Annotation]:
         yield annotation
 
 
+def _face_keypoints(numbers: list[float]) -> dict[str, Point]:
+    """The file names a pixel for each eye, the nose, and the mouth's one corner, centre and other corner."""
+    points = [(x + 0.5, y + 0.5) for x, y in itertools.batched(numbers, 2, strict=True)]
+    left_eye, right_eye = sorted(points[:2])
+    left_mouth, right_mouth = sorted([points[3], points[5]])
+    return dict(zip(FACE_LANDMARKS, (left_eye, right_eye, points[2], left_mouth, right_mouth), strict=True))
+
+
 def read_landmarks(path: Path) -> Iterator[Annotation]:
     """MIT+CMU. The details are both eyes and the mouth's centre. The folder's other images have no face."""
     for image in sorted(path.parent.iterdir()):
@@ -72,4 +82,4 @@ def read_landmarks(path: Path) -> Iterator[Annotation]:
             points = numbers[:4] + numbers[8:10]
             side = _EYES_TO_SIDE * math.dist(points[:2], points[2:4])
             box = pixel_box(sum(points[::2]) / 3 - side / 2, sum(points[1::2]) / 3 - side / 2, side, side)
-        yield Annotation(path, place, Path(name).stem, box, details=points)
+        yield Annotation(path, place, Path(name).stem, box, details=points, keypoints=_face_keypoints(numbers))

@@ -1,23 +1,27 @@
 """YOLO's text: a file for each image, and a line for each object, in shares of the image's size."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
 from vj.errors import Error
 from vj.files.text import decimal, filled_lines, read_lines
-from vj.labels.annotations import Annotation, around, errors_at
+from vj.labels.annotations import Annotation, Point, around, errors_at
+from vj.labels.keypoints import UNKNOWN, by_name, numbered_names
 
 CLASS_LISTS = "classes.txt", "obj.names", "classes.names", "_darknet.labels"
+
+_NOT_SHARES = "YOLO's numbers are shares of the image's size, from 0 to 1"
 
 
 class Classes(NamedTuple):
     names: dict[str, str]
-    keypoints: bool  # the numbers after a box are keypoints, and not more of a polygon
+    settings: dict[str, Any]  # of the YAML file. With `kpt_shape`, the numbers after a box are keypoints.
 
 
 def _classes_in(folder: Path) -> Classes | None:
@@ -30,13 +34,10 @@ def _classes_in(folder: Path) -> Classes | None:
             continue
         if isinstance(settings, dict) and isinstance(names := settings.get("names"), dict | list):
             pairs = names.items() if isinstance(names, dict) else enumerate(names)
-            return Classes(
-                {str(key): str(name) for key, name in pairs if not isinstance(name, dict | list)},
-                "kpt_shape" in settings,
-            )
+            return Classes({str(key): str(name) for key, name in pairs if not isinstance(name, dict | list)}, settings)
     for name in CLASS_LISTS:
         if (folder / name).is_file():
-            return Classes({str(index): text for index, (_, text) in enumerate(filled_lines(folder / name))}, False)
+            return Classes({str(index): text for index, (_, text) in enumerate(filled_lines(folder / name))}, {})
     return None
 
 
@@ -50,6 +51,26 @@ def _has_keypoints(values: list[float]) -> bool:
     return len(values) % 3 == 1 and 2 in visibilities and visibilities <= {0, 1, 2}
 
 
+def _keypoints(values: list[float], index: int, settings: dict[str, Any]) -> tuple[dict[str, Point], dict[str, str]]:
+    """From the numbers after a box of the class `index`: the keypoints, and what each becomes in a mirror."""
+    count, numbers_each = settings.get("kpt_shape") or (len(values) // 3, 3)
+    if numbers_each not in (2, 3) or len(values) - count * numbers_each not in (0, 1):  # one more is a confidence
+        raise ValueError(f"kpt_shape is {[count, numbers_each]}, but {len(values)} numbers follow the box")
+    points = []
+    for x, y, *visibility in itertools.batched(values[: count * numbers_each], numbers_each, strict=True):
+        is_labelled = visibility[0] > 0 if visibility else min(x, y) >= 0 and max(x, y) > 0
+        if is_labelled and max(abs(x), abs(y)) > 2:
+            raise ValueError(_NOT_SHARES)
+        points.append((x, y) if is_labelled else UNKNOWN)
+    listed = settings.get("kpt_names") or {}
+    keypoints = by_name((listed.get(index) if isinstance(listed, dict) else listed) or numbered_names(count), points)
+    flipped = settings.get("flip_idx") or []
+    if flipped and sorted(flipped) != list(range(count)):
+        raise ValueError(f"flip_idx must list each of the {count} keypoints once, counted from 0")
+    names = list(keypoints)
+    return keypoints, {name: names[other] for name, other in zip(names, flipped, strict=False)}
+
+
 def read_yolo(paths: list[Path]) -> Iterator[Annotation]:
     """The names of the classes come from the nearest `data.yaml` or list, up to three folders above."""
 
@@ -57,8 +78,12 @@ def read_yolo(paths: list[Path]) -> Iterator[Annotation]:
 
     @functools.cache
     def classes_for(folder: Path) -> Classes:
-        found = map(classes_in, [folder, *folder.absolute().parents[:3]])
-        return next((classes for classes in found if classes), Classes({}, False))
+        found = filter(None, map(classes_in, [folder, *folder.absolute().parents[:3]]))
+        nearest = next(found, Classes({}, {}))
+        if nearest.settings:
+            return nearest
+        # A list of classes may lie nearer than the YAML file that describes the keypoints.
+        return nearest._replace(settings=next((other.settings for other in found if other.settings), {}))
 
     for path in paths:
         classes = classes_for(path.parent)
@@ -69,12 +94,17 @@ def read_yolo(paths: list[Path]) -> Iterator[Annotation]:
                 if len(values) < 4 or not index.is_integer():
                     raise ValueError("a line must be a class's number, and a box or a polygon")
                 is_box = len(values) <= 5  # a fifth number is a confidence, or a track's id
-                if is_box or classes.keypoints or _has_keypoints(values):
+                has_keypoints = not is_box and ("kpt_shape" in classes.settings or _has_keypoints(values))
+                if is_box or has_keypoints:
                     x, y, width, height = values[:4]
                     box = x - width / 2, y - height / 2, width, height
                 else:
                     box = around(values[: len(values) // 2 * 2])
                 if min(box[2:]) < 0 or max(map(abs, box)) > 2:
-                    raise ValueError("YOLO's numbers are shares of the image's size, from 0 to 1")
+                    raise ValueError(_NOT_SHARES)
+                keypoints, partners = (
+                    _keypoints(values[4:], int(index), classes.settings) if has_keypoints else ({}, {})
+                )
             label = f"{index:.0f}"
-            yield Annotation(path, place, path.stem, box, classes.names.get(label, label), relative=True)
+            annotation = Annotation(path, place, path.stem, box, classes.names.get(label, label), relative=True)
+            yield annotation._replace(keypoints=keypoints, partners=partners)

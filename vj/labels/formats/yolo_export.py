@@ -24,6 +24,7 @@ from vj.files.output_names import check_folder, distinct
 from vj.files.overwrite_checks import protect_inputs, protect_pictures
 from vj.files.paths import files_in, suffix_of
 from vj.labels.annotations import frame_name
+from vj.labels.keypoints import mirror_order
 from vj.runtime.atomic_writes import check_writable, replacing, write_bytes
 
 _SETTINGS = "data.yaml"
@@ -59,11 +60,21 @@ def _label_names(inputs: list[Input]) -> list[str]:
     return [path.as_posix() for path in distinct(map(Path, names))]
 
 
+def _label_line(box: np.ndarray, keypoints: np.ndarray) -> str:
+    """From shares of the image. Ultralytics refuses a keypoint outside it, so such a one counts as not labelled."""
+    words = ["0", *(f"{share:.8f}" for share in box)]
+    words += [f"{x:.8f} {y:.8f} 2" if 0 <= min(x, y) <= max(x, y) <= 1 else "0 0 0" for x, y in keypoints]
+    return " ".join(words) + "\n"
+
+
 class YoloFolder:
     """Creating one checks that nothing would be lost. Then `add` each image or frame, and `close` it."""
 
-    def __init__(self, folder: str, inputs: list[Input], class_name: str, overwrite: bool) -> None:
+    def __init__(
+        self, folder: str, inputs: list[Input], class_name: str, overwrite: bool, keypoint_names: tuple[str, ...] = ()
+    ) -> None:
         check_folder(folder)
+        self._keypoint_names = keypoint_names
         self._root = Path(folder)
         self._class_name = class_name
         self._inputs = inputs
@@ -87,7 +98,10 @@ class YoloFolder:
         for path in files_in(self._root):
             if path.suffix == ".txt":
                 checksum = zlib.crc32(os.fsencode(path.relative_to(self._root)) + path.read_bytes(), checksum)
-        settings = {"train": "train.txt", "val": "val.txt", "names": {0: self._class_name}}
+        settings: dict[str, object] = {"train": "train.txt", "val": "val.txt", "names": {0: self._class_name}}
+        if names := list(self._keypoint_names):
+            flipped = list(mirror_order(names, {}))
+            settings |= {"kpt_shape": [len(names), 3], "kpt_names": {0: names}, "flip_idx": flipped}
         return f"{_NOTE}{checksum:08x}\n{yaml.safe_dump(settings, sort_keys=False)}".encode()
 
     def _is_unchanged(self) -> bool:
@@ -112,12 +126,18 @@ class YoloFolder:
             write_pages(self._image_path(source, frame), [next(self._pages).content])
 
     def add(
-        self, source: Input, frame: int | None, size: tuple[int, int], boxes: np.ndarray, pixels: np.ndarray | None
+        self,
+        source: Input,
+        frame: int | None,
+        size: tuple[int, int],
+        boxes: np.ndarray,
+        keypoints: np.ndarray,
+        pixels: np.ndarray | None,
     ) -> None:
-        """`pixels` are those of a video's frame."""
+        """`keypoints` are (boxes, names, 2). `pixels` are those of a video's frame."""
         self._save_image(source, frame, pixels)
         shares = np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]]) / np.tile(size, 2)
-        lines = ("0 {:.8f} {:.8f} {:.8f} {:.8f}\n".format(*row) for row in shares)
+        lines = map(_label_line, shares, keypoints / size, strict=True)
         write_bytes(self._root / "dataset/labels" / f"{self._name(source, frame)}.txt", "".join(lines).encode())
         self._listed[self._image_path(source, frame).relative_to(self._root)] = None
 

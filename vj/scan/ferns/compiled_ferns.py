@@ -60,7 +60,7 @@ def compile_ferns(section: FernSection, layout: CellLayout) -> CompiledFerns:
     votes[: len(ferns.votes) << depth].reshape(-1, 2**depth)[:, : 2**ferns.depth] = ferns.votes
     limits = np.iinfo(np.int16)
     thresholds = np.ceil(section.stage_thresholds / np.float64(section.vote_step)).clip(limits.min, limits.max)
-    if section.role == Role.BOX_REGRESSOR:
+    if section.role != Role.CLASSIFIER:
         thresholds[:] = limits.min
     return CompiledFerns(
         offsets=np.pad(offsets, (0, -len(offsets) % LANES)),
@@ -72,6 +72,14 @@ def compile_ferns(section: FernSection, layout: CellLayout) -> CompiledFerns:
         cumulative=section.cumulative,
         vote_step=float(section.vote_step),
     )
+
+
+@inline
+def with_stages(ferns: CompiledFerns, first: int, end: int) -> CompiledFerns:
+    """With only the stages from `first` up to `end`."""
+    offsets, thresholds, votes, depth, starts, stage_thresholds, cumulative, vote_step, one = ferns
+    starts, stage_thresholds = starts[first : end + 1], stage_thresholds[first:end]
+    return CompiledFerns(offsets, thresholds, votes, depth, starts, stage_thresholds, cumulative, vote_step, one)
 
 
 @inline

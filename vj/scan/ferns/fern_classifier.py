@@ -9,18 +9,18 @@ from vj.features.cells.cell_patches import BlockWorkspace, CellPatchFormat, bloc
 from vj.features.colour.octaves import Octaves
 from vj.files.images.pixels import Size
 from vj.runtime.byte_operations import BYTE_LANES, NARROW_LANES
-from vj.runtime.jit import kernel, non_literal, subkernel, with_fixed_types
+from vj.runtime.jit import inline, kernel, non_literal, subkernel, with_fixed_types
 from vj.runtime.threads import per_thread, run_together
 from vj.runtime.vector_operations import aligned, fetch_and_increment
 from vj.scan.box_regression import move_windows
-from vj.scan.ferns.compiled_ferns import CompiledFerns, compile_ferns, lane_bits, run_fern_stages
+from vj.scan.ferns.compiled_ferns import CompiledFerns, compile_ferns, lane_bits, run_fern_stages, with_stages
 from vj.scan.section_runners import SectionClassifier, in_chunks
 from vj.scan.windows import PatchShape, fill_patches
 
 _BLOCKS_IN_A_CALL = 1024  # after so many the kernel returns to Python, so that Ctrl-C is heard
 
 
-class _Plan(NamedTuple):
+class BlockPlan(NamedTuple):
     ferns: CompiledFerns
     patch: CellPatchFormat
     shape: PatchShape
@@ -29,23 +29,23 @@ class _Plan(NamedTuple):
     ranges: np.ndarray  # of a box regressor, in pixels
 
 
-class _Workspace(NamedTuple):
+class BlockMemory(NamedTuple):
     """The memory in which one thread runs a block."""
 
     block: BlockWorkspace
     warp_scratch: np.ndarray
     patches: np.ndarray  # uint8 (BYTE_LANES, bytes)
     steps: np.ndarray  # int16 (1 + stages, BYTE_LANES): the sums at the start and after each stage, in vote steps
-    sums: np.ndarray  # float64 (stages or 1, BYTE_LANES): what `_run_block` takes and gives
+    sums: np.ndarray  # float64 (stages or 1, BYTE_LANES): what `run_block` takes and gives
 
 
 @subkernel
-def _run_block(plan: _Plan, workspace: _Workspace, patches: np.ndarray) -> None:
-    """Run up to `BYTE_LANES` patches, whose sums so far are in the first row of `workspace.sums`.
+def run_block(plan: BlockPlan, workspace: BlockMemory, patches: np.ndarray, stages: tuple[int, int]) -> None:
+    """Run a range of stages on up to `BYTE_LANES` patches, whose sums so far are in the first row of `workspace.sums`.
 
     A regressor leaves a row there for each stage. A classifier leaves the last stage's sums, or minus infinity.
     """
-    ferns, steps, sums = plan.ferns, workspace.steps, workspace.sums
+    ferns, steps, sums = with_stages(plan.ferns, *stages), workspace.steps, workspace.sums
     planes = workspace.block.planes
     width = fill_block(patches, non_literal(0), plan.patch, workspace.block)
     for lane in range(len(patches)):
@@ -55,21 +55,26 @@ def _run_block(plan: _Plan, workspace: _Workspace, patches: np.ndarray) -> None:
         alive = run_fern_stages(ferns, (planes, ferns.offsets, width, True), alive, steps, BYTE_LANES)
     else:
         alive = run_fern_stages(ferns, (planes, ferns.offsets, width, False), alive, steps, BYTE_LANES)
-    for row in range(len(sums)):
-        stage = len(steps) - len(sums) + row
+    count = len(ferns.stage_thresholds)
+    for row, stage in enumerate(range(1 if plan.is_regressor else count, count + 1)):
         for lane in range(len(patches)):
             sums[row, lane] = steps[stage, lane] * ferns.vote_step if alive >> lane & 1 else -np.inf
 
 
+@inline
+def _all_stages(plan: BlockPlan) -> tuple[int, int]:
+    return non_literal(0), len(plan.ferns.stage_thresholds)
+
+
 @with_fixed_types
 @kernel
-def _run_patches(plan: _Plan, workspace: _Workspace, patches: np.ndarray, sums: np.ndarray) -> None:
+def _run_patches(plan: BlockPlan, workspace: BlockMemory, patches: np.ndarray, sums: np.ndarray) -> None:
     """`sums` is like the workspace's, with a column for each patch."""
     for first in range(0, len(patches), BYTE_LANES):
         block = patches[first : first + BYTE_LANES]
         for lane in range(len(block)):
             workspace.sums[0, lane] = sums[0, first + lane]
-        _run_block(plan, workspace, block)
+        run_block(plan, workspace, block, _all_stages(plan))
         for row in range(len(sums)):
             for lane in range(len(block)):
                 sums[row, first + lane] = workspace.sums[row, lane]
@@ -78,7 +83,7 @@ def _run_patches(plan: _Plan, workspace: _Workspace, patches: np.ndarray, sums: 
 @with_fixed_types
 @kernel
 def _run_windows(
-    plan: _Plan, workspace: _Workspace, octaves: Octaves, windows: np.ndarray, next_block: np.ndarray
+    plan: BlockPlan, workspace: BlockMemory, octaves: Octaves, windows: np.ndarray, next_block: np.ndarray
 ) -> bool:
     """Run blocks, taking each from the counter `next_block` that threads share. Returns whether any may be left."""
     for _ in range(_BLOCKS_IN_A_CALL):
@@ -89,7 +94,7 @@ def _run_windows(
         fill_patches(octaves, block, plan.shape, workspace.warp_scratch, workspace.patches)
         for lane, window in enumerate(block):
             workspace.sums[0, lane] = window.sum * plan.inherited_share
-        _run_block(plan, workspace, workspace.patches[: len(block)])
+        run_block(plan, workspace, workspace.patches[: len(block)], _all_stages(plan))
         if plan.is_regressor:
             move_windows(block, workspace.sums, plan.ranges)
         else:
@@ -102,19 +107,19 @@ class FernClassifier(SectionClassifier):
     def __init__(self, section: FernSection, scanned_box: Size) -> None:
         super().__init__(section, scanned_box)
         patch = section.patch_format
-        is_regressor = section.role == Role.BOX_REGRESSOR
+        is_regressor = section.role != Role.CLASSIFIER
         ferns = compile_ferns(section, patch.layout)
-        self._plan = _Plan(ferns, patch, self._shape, float(section.inherited_share), is_regressor, self._ranges)
+        self._plan = BlockPlan(ferns, patch, self._shape, float(section.inherited_share), is_regressor, self._ranges)
         self._result_rows = len(section.stage_sizes) if is_regressor else 1
         self._workspace = per_thread(self._make_workspace)
 
-    def _make_workspace(self) -> _Workspace:
-        return _Workspace(
+    def _make_workspace(self) -> BlockMemory:
+        return BlockMemory(
             block=block_workspaces(self._plan.patch)(),
             warp_scratch=self._make_warp_scratch(),
             patches=aligned((BYTE_LANES, self._patch_size), np.uint8),
             steps=aligned((1 + len(self.section.stage_sizes), BYTE_LANES), np.int16),
-            sums=np.zeros((self._result_rows, BYTE_LANES)),
+            sums=np.zeros((max(self._result_rows, 1), BYTE_LANES)),
         )
 
     def run(self, octaves: Octaves, windows: np.ndarray, threads: int = 1) -> None:
@@ -133,7 +138,7 @@ class FernClassifier(SectionClassifier):
         _run_patches(self._plan, self._workspace(), patches, sums[None])
 
     def stage_sums(self, patches: np.ndarray, threads: int = 1) -> np.ndarray:
-        """float64 (stages, n): a box regressor's sums."""
+        """float64 (stages, n): a regressor's sums."""
         results = np.empty((self._result_rows, len(patches)))
 
         def work(span: slice) -> None:

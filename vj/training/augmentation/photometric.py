@@ -24,6 +24,18 @@ def random_tone(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return cv2.LUT(pixels, np.rint(curve.clip(0, 255)).astype(np.uint8))
 
 
+def random_shadow(stack: np.ndarray, object_side: float, rng: np.random.Generator) -> np.ndarray:
+    """Pictures that are lit from one side. The shadow's edge, soft or hard, crosses the object at their centre."""
+    height, width = stack.shape[1:]
+    y, x = np.ogrid[:height, :width]
+    direction = rng.choice([0, np.pi]) + rng.normal(0, 0.5)
+    distances = ((x - width / 2) * np.cos(direction) + (y - height / 2) * np.sin(direction)) / object_side
+    edge, softness = rng.uniform(-0.2, 0.2), rng.uniform(0.03, 0.25)
+    lit = (1 + np.tanh((distances - edge) / softness)) / 2
+    gains = (1 - lit) * rng.uniform(0.1, 0.6) + lit * rng.uniform(1, 1.6)
+    return np.minimum(stack * gains.astype(np.float32), 255).astype(np.uint8)
+
+
 def random_colour(chroma: tuple[np.ndarray, ...], rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     """Planes of colour as they are, or made grey; and then perhaps tinted, as by a lamp or an old print."""
     grey, tinted = rng.random(2) < (_GREY, _TINTED)

@@ -12,11 +12,12 @@ from vj.features.colour.luma_chroma import LumaChroma
 from vj.runtime.threads import chunks, parallel_map
 from vj.scan.box_regression import target_offsets
 from vj.scan.windows import poses_of, windows_at_poses
-from vj.training.augmentation.photometric import blurred, random_colour, random_noise, random_tone
+from vj.training.augmentation.photometric import blurred, random_colour, random_noise, random_shadow, random_tone
 from vj.training.augmentation.surroundings import crowd, lend_surroundings, occlude, truncate
 from vj.training.samples import Samples
 
-_CANVASES_IN_A_TASK = 512
+CANVASES_IN_A_TASK = 512
+
 _CANVASES_ALIKE = 32  # that are blurred by the same amount, or covered in the same shape
 
 
@@ -34,6 +35,7 @@ class Augmentation(NamedTuple):
     occluded: float = 0.0
     crowded: float = 0.0  # by another object from a scene
     truncated: float = 0.0  # by the image's edge
+    shaded: float = 0.0  # by light from one side
     toned: float = 0.0
     noisy: float = 0.0
     # Of the crops: the share that is set into another object's scene, and that shown as a picture of its own.
@@ -56,6 +58,8 @@ def _augment_pixels(
         occlude(canvases, positives, rng)
     elif rng.random() < amounts.crowded:
         crowd(canvases, positives, rng)
+    if amounts.shaded and rng.random() < amounts.shaded:
+        canvases.grey[:] = random_shadow(canvases.grey, positives.format.object_size[0], rng)
     picture = before = _as_one_image(canvases)
     if rng.random() < amounts.blurred:
         picture = blurred(picture, OVERSAMPLING * amounts.max_blur * rng.uniform(0.25, 1))
@@ -71,10 +75,10 @@ def _augment_pixels(
         truncate(canvases, positives.format, int(rng.integers(4)), rng.uniform(-0.25, 0.4))
 
 
-def _augmented_canvases(
+def augmented_canvases(
     positives: Positives, objects: np.ndarray, amounts: Augmentation, rng: np.random.Generator
-) -> LumaChroma:
-    """A stack in another order than that of `objects`."""
+) -> tuple[LumaChroma, np.ndarray]:
+    """A stack in another order than that of `objects`, and the objects in that order."""
     draws = np.where(positives.in_scene[objects], 1, rng.random(len(objects)))
     objects = objects[draws.argsort(kind="stable")]
     lent = np.count_nonzero(draws < amounts.in_scenes)
@@ -87,7 +91,7 @@ def _augmented_canvases(
         _augment_pixels(canvases.pick(span), positives, amounts, rng)
     for side in range(4):
         truncate(canvases.pick(alone), positives.format, side, 0)
-    return canvases
+    return canvases, objects
 
 
 def random_poses(
@@ -122,7 +126,7 @@ def passing_views(
 
     def make_views(task: tuple[slice, np.random.Generator]) -> tuple[Samples, np.ndarray]:
         span, task_rng = task
-        canvases = _augmented_canvases(positives, objects[span], amounts, task_rng)
+        canvases, _ = augmented_canvases(positives, objects[span], amounts, task_rng)
         pictures = np.arange(len(canvases.grey)).repeat(amounts.views_of_a_canvas)
         poses = random_poses(len(pictures), centre, pixel_size, amounts, task_rng)
         octaves = stack_octaves(canvases, cascade)
@@ -130,7 +134,7 @@ def passing_views(
         offsets = target_offsets(poses_of(survivors), centre, pixel_size.prod(), ranges, window)
         return Samples(classifiers[-1].cut(octaves, survivors), survivors["sum"]), offsets
 
-    spans = chunks(len(objects), _CANVASES_IN_A_TASK)
+    spans = chunks(len(objects), CANVASES_IN_A_TASK)
     tasks = list(zip(spans, rng.spawn(len(spans)), strict=True))
     samples, offsets = zip(*parallel_map(make_views, tasks, threads), strict=True)
     return Samples.join(samples), np.hstack(offsets)

@@ -14,12 +14,11 @@ from vj.boosting.ferns.driver import boost_ferns
 from vj.boosting.ferns.ferns import Ferns
 from vj.boosting.ferns.table import FernTable, copy_block_to_groups, empty_fern_table
 from vj.cascade.sections import FernSection
-from vj.features.cells.boxes import box_offsets, box_size_count, mutated_features, random_features
+from vj.features.cells.boxes import box_offsets, mutated_features, random_features, without_colour
 from vj.features.cells.cell_patches import (
     BlockWorkspace,
     CellPatchFormat,
     block_workspaces,
-    cell_patch_format,
     fill_block,
 )
 from vj.files.images.pixels import Size
@@ -57,7 +56,7 @@ def _fill_table(
 
 def fill_table(section: FernSection, pool: np.ndarray, patches: np.ndarray, table: FernTable, threads: int) -> None:
     """The value of each feature of the pool on each of the section's patches."""
-    patch = cell_patch_format(section.window, box_size_count(pool), section.normalisation)
+    patch = section.patch_format_for(pool)
     offsets = box_offsets(pool, patch.layout)
     next_block = np.zeros(1, np.int64)
 
@@ -75,19 +74,32 @@ class FernLearner(NamedTuple):
     at_once: int  # see `boost_ferns`
     largest_box: int  # cells
     margin: int = 0  # cells along the window's edge that features leave alone
+    tile_shares: tuple[float, ...] = (1.0,)  # of a pool, for each tile of the window. No feature spans two tiles.
 
     @property
     def name(self) -> str:
         return "ferns"
 
-    def _draw_pool(self, window: Size, parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        inner = window[0] - 2 * self.margin, window[1] - 2 * self.margin
-        shift = np.array([0, self.margin, self.margin, 0])
-        pool = random_features(inner, self.largest_box, self.pool_size, rng)
+    def _draw_in_tile(
+        self, size: Size, top: int, parents: np.ndarray, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        inner = size[0] - 2 * self.margin, size[1] - 2 * self.margin
+        shift = np.array([0, self.margin, top + self.margin, 0])
+        pool = random_features(inner, self.largest_box, count, rng)
+        parents = parents[(parents[:, 0, 2] >= top) & (parents[:, 0, 2] < top + size[1])]
         if len(parents):
-            count = round(_MUTATED * self.pool_size)
-            pool[:count] = mutated_features(parents.reshape(-1, 2, 4) - shift, inner, self.largest_box, count, rng)
-        return rng.permutation(pool + shift * (pool[..., 3:] > 0)).astype(np.uint8)
+            mutated = round(_MUTATED * count)
+            pool[:mutated] = mutated_features(parents - shift, inner, self.largest_box, mutated, rng)
+        return pool + shift * (pool[..., 3:] > 0)
+
+    def _draw_pool(self, window: Size, parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        pitch = (window[1] + 1) // len(self.tile_shares)
+        ends = np.rint(np.cumsum(self.tile_shares) / sum(self.tile_shares) * self.pool_size).astype(int)
+        tiles = [
+            self._draw_in_tile((window[0], pitch - 1), tile * pitch, parents.reshape(-1, 2, 4), count, rng)
+            for tile, count in enumerate(np.diff(ends, prepend=0))
+        ]
+        return rng.permutation(np.concatenate(tiles)).astype(np.uint8)
 
     def _in_pools(
         self,
@@ -104,6 +116,8 @@ class FernLearner(NamedTuple):
         parents = section.ferns.features
         for span in chunks(max_rounds, self.rounds_for_a_pool):
             pool = self._draw_pool(section.window, parents[-_PARENTS:], rng)
+            if not section.sees_colour:
+                pool = without_colour(pool)
             fill_table(section, pool, patches, table, threads)
             rounds = boost_ferns(
                 table, labels, weigh(), sums, self.options, span.stop - span.start,
@@ -141,10 +155,10 @@ class FernLearner(NamedTuple):
         """Ferns whose sum has each patch's target, between -1 and 1, as its tanh.
 
         It is AdaBoost with soft labels. A patch counts as a positive of weight 1 + t and as a negative of weight 1 - t.
-        Boosting takes the sum to half the log odds, whose tanh is t.
+        Boosting takes the sum to half the log odds, whose tanh is t. A patch whose target is NaN is not learned from.
         """
         signs = np.repeat([-1, 1], len(patches))
-        shares = 1 + signs * np.tile(targets, 2)
+        shares = np.nan_to_num(1 + signs * np.tile(targets, 2))
         sums = np.zeros(len(signs))
         return list(
             self._in_pools(section, patches, None, lambda: shares * np.exp(-signs * sums), sums, rounds, rng, threads)

@@ -1,30 +1,40 @@
-"""Training a box regressor, which moves each surviving window onto its object."""
+"""Training a regressor: a section with a stage for each offset, which moves a window or an object's landmarks."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
+from vj.boosting.ferns.ferns import Ferns
 from vj.cascade.sections import FernSection
 from vj.scan.box_regression import offsets_from_sums
 from vj.scan.ferns.fern_classifier import FernClassifier
+from vj.training.learners.backfitting import backfitted
 from vj.training.learners.fern_learner import FernLearner
 
 _LARGEST_OFFSET = 0.95  # an offset of 1 would need an infinite sum
 
 
-def train_box_regressor(
-    section: FernSection,
+def train_regressor[Regressor: FernSection](
+    section: Regressor,
     patches: np.ndarray,
     offsets: np.ndarray,
-    learner: FernLearner,
-    fern_count: int,
+    stages: Sequence[tuple[FernLearner, int]],
     rng: np.random.Generator,
     threads: int,
-) -> FernSection | None:
-    """The section with a stage for each row of `offsets`; None if the patches say nothing about one of them."""
-    for targets in offsets.clip(-_LARGEST_OFFSET, _LARGEST_OFFSET):
-        rounds = learner.regress(section, patches, targets, fern_count, rng, threads)
+    backfit: bool = False,
+) -> Regressor | None:
+    """The section with a stage for each row of `offsets`; None if the patches say nothing about one of them.
+
+    `stages` gives each one's learner and number of ferns. With `backfit`, each stage's votes are set anew at its end.
+    """
+    for targets, (learner, ferns) in zip(offsets.clip(-_LARGEST_OFFSET, _LARGEST_OFFSET), stages, strict=True):
+        rounds = learner.regress(section, patches, targets, ferns, rng, threads)
         if not rounds:
             return None
-        section = learner.add_stage(section, rounds, threshold=0)
+        stage = Ferns.join(rounds)
+        if backfit:
+            stage = backfitted(section, stage, patches, targets, threads)
+        section = section.with_stage(stage, threshold=0)
     return section
 
 

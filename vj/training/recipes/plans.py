@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.cascade.cascade import Cascade
+from vj.cascade.landmarks import LandmarkStep
 from vj.cascade.model import Search, SizePrior, Suppression
 from vj.cascade.sections import FernSection, Section
 from vj.dataset.loading import Dataset
@@ -35,6 +36,15 @@ class SectionPlan(NamedTuple):
 class RegressorPlan(NamedTuple):
     section: FernSection  # without stages
     ferns: int  # for each offset
+    learner: FernLearner
+    augmentation: Augmentation
+    samples: int
+
+
+class LandmarkPlan(NamedTuple):
+    step: LandmarkStep  # without moves
+    joint_moves: int  # of all landmarks together; 0 to move each alone
+    ferns: int  # in all
     learner: FernLearner
     augmentation: Augmentation
     samples: int

@@ -1,0 +1,1 @@
+"""Training landmarks, for a cascade whose labels have keypoints."""
