@@ -1,7 +1,8 @@
 """The landmarks of `face` beside YuNet's: their error, their cost, and their jitter in a video."""
 
+import functools
+import itertools
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -18,8 +19,10 @@ from benchmarks.video import david_labels, holding_the_face, jitter
 from benchmarks.yunet import network_at
 
 PASTED = 2000
+YUNET_SHIFT = 0.5  # it counts from the first pixel's centre
 LEAST_EYE_DISTANCE = 16
-PHOTOS_IN_A_TURN = 50
+PHOTOS_IN_A_TURN = 5
+PASSES = 12
 
 # From BGR pixels to boxes, landmarks and tilts, best first.
 Finder = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
@@ -42,7 +45,7 @@ def yunet(data: Path) -> Finder:
         network.setInputSize(pixels.shape[1::-1])
         faces = network.detect(pixels)[1]
         faces = np.zeros((0, 15)) if faces is None else faces
-        points = faces[:, 4:14].reshape(-1, 5, 2)
+        points = faces[:, 4:14].reshape(-1, 5, 2) + YUNET_SHIFT
         return faces[:, :4], points, eye_line(points)
 
     return find
@@ -74,25 +77,28 @@ def pasted_errors(find: Finder, data: Path, count: int = PASTED) -> tuple[np.nda
     return tuple(np.transpose(errors))
 
 
+class WithoutLandmarks(vj.Detector):
+    """It runs the very same sections, from the same memory."""
+
+    def detect(self, image):
+        return self.detect_with_counts(self.read(image))[0]
+
+
 def cost(data: Path) -> list[list[str]]:
-    """The two detectors take turns, and each goes first as often as the other."""
+    """The two detectors take short turns, and swap their photos in every other pass."""
     pictures = list(map(read_bgr, photos(data / "fddb")))
-    face = vj.load("face")
+    turns = list(itertools.batched(pictures, PHOTOS_IN_A_TURN, strict=False))
     rows = []
     for name, threshold in [("the default threshold", None), ("a threshold of 0", 0)]:
-        detectors = [vj.Detector(model, threshold, threads=1) for model in (replace(face, landmarks=None), face)]
-        turns = []
-        for start in [*range(0, len(pictures), PHOTOS_IN_A_TURN)] * 3:
-            turn = pictures[start : start + PHOTOS_IN_A_TURN]
-            first, second, third, fourth = (
-                timed(lambda: list(map(detectors[which].detect, turn)))  # noqa: B023
-                for which in (0, 1, 1, 0)
-            )
-            turns.append((first + fourth, second + third))
-        without, with_them = np.transpose(turns)
-        share = np.median(with_them / without) - 1
-        photo = np.median(without) / 2 / PHOTOS_IN_A_TURN
-        rows.append([f"cost at {name}", f"{share:.1%} of {duration(photo)} for a photo"])
+        detectors = [kind(threshold=threshold, threads=1) for kind in (WithoutLandmarks, vj.Detector)]
+        faces = sum(len(detectors[1].detect(picture)) for picture in pictures)
+        seconds = np.zeros(2)
+        for swap, (index, turn) in itertools.product(range(PASSES), enumerate(turns)):
+            which = (index + swap) % 2
+            seconds[which] += timed(functools.partial(list, map(detectors[which].detect, turn)))
+        photo = duration(seconds[0] / (PASSES / 2) / len(pictures))
+        share = seconds[1] / seconds[0] - 1
+        rows.append([f"cost at {name}, with {faces / len(pictures):.1f} boxes a photo", f"{share:.1%} of {photo}"])
     return rows
 
 

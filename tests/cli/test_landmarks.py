@@ -44,6 +44,16 @@ def test_exported_landmarks_read_back_as_keypoints(run, pair, format):
     assert image.keypoints.points == pytest.approx(pair.landmarks, abs=0.006)
 
 
+def test_evaluation_points_out_labels_whose_left_is_the_persons_left(run):
+    table = run("detect", "face.png", "--format=csv", "--landmarks")[1].replace("score", "note")
+    for text, expected in [
+        (table, False),
+        (table.replace("left", "L").replace("right", "left").replace("L", "right"), True),
+    ]:
+        Path("labels.csv").write_text(text)
+        assert ("Exchange those names" in run("evaluate", "labels.csv")[1]) == expected
+
+
 def test_another_tools_landmarks_are_evaluated(run, pair):
     Path("labels.csv").write_text("image,x,y,width,height,nose_x,nose_y\npair.png,0,0,50,200,20,20")
     rows = [

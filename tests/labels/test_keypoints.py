@@ -65,10 +65,19 @@ def test_the_corners_of_a_box_are_keypoints_only_beside_a_box(folder):
         read_labels(folder / "t.csv")
 
 
-def test_half_a_keypoint_is_an_error_that_names_its_line(folder):
-    (folder / "t.csv").write_text("image,x,y,width,height,tip_x,tip_y\na.jpg,1,2,30,40,5,")
-    with pytest.raises(vj.Error, match="line 2: tip_y is ''"):
-        read_labels(folder)
+@pytest.mark.parametrize("columns", ["face_x,face_y,face_width,face_height", "bbox_x1,bbox_y1,bbox_x2,bbox_y2"])
+def test_a_table_with_boxes_under_other_headings_is_not_of_crops(folder, columns):
+    (folder / "t.csv").write_text(f"image,{columns},nose_x,nose_y\na.jpg,1,2,30,40,5,6")
+    with pytest.raises(vj.Error, match="found no header"):
+        read_labels(folder / "t.csv")
+
+
+def test_a_faulty_keypoint_is_named_and_costs_neither_the_box_nor_the_others(folder):
+    (folder / "t.csv").write_text("image,x,y,width,height,tip_x,tip_y,end_x,end_y\na.jpg,1,2,30,40,5,,7,8")
+    keypoints = keypoints_in(folder)
+    assert_points(keypoints, ("tip", "end"), [[(NAN, NAN), (7, 8)]])
+    assert keypoints.faults == (f"{folder / 't.csv'}, line 2: tip_y is '', not a number",)
+    assert keypoints.faults[0] in str(vj.evaluate("face", folder))
 
 
 def test_a_table_without_boxes_is_of_crops(folder):
@@ -76,6 +85,8 @@ def test_a_table_without_boxes_is_of_crops(folder):
     for source in (folder, folder / "t.csv"):
         [image] = read_labels(source).images
         assert (image.boxes.tolist(), image.keypoints.points.tolist()) == ([[0, 0, 200, 100]], [[[5, 6]]])
+    (folder / "t.csv").write_text("image,tip_x,tip_y\na.jpg,5,6\ndeleted.jpg,1,1")
+    assert keypoints_in(folder).points.tolist() == [[[5, 6]]]
     (folder / "t.csv").write_text("image,tip_x,tip_y\na.jpg,5,6\na.jpg,50,60")
     with pytest.raises(vj.Error, match="several rows of keypoints"):
         read_labels(folder)
@@ -96,8 +107,7 @@ def test_cocos_file_of_keypoints_counts_alone_and_beside_that_of_the_boxes(folde
     write_coco(folder / "instances_default.json")
     assert_points(keypoints_in(folder), ("head", "tail"), [[(5, 6), (NAN, NAN)]])
     write_coco(folder / "instances_default.json", keypoints=[5, 6, 1])
-    with pytest.raises(vj.Error, match="annotation 1: there are 1 keypoints, but 2 names"):
-        read_labels(folder)
+    assert "annotation 1: there are 1 keypoints, but 2 names" in keypoints_in(folder).faults[0]
 
 
 @pytest.mark.parametrize("orientation", [5, 6, 7, 8])
@@ -117,6 +127,7 @@ def test_keypoints_on_stored_pixels_are_turned_with_the_photo(folder, orientatio
     [
         ("kpt_shape: [2, 3]\nflip_idx: [1, 0]", "0.1 0.2 2 0 0 0", ("point_0", "point_1"), (1, 0)),
         ("kpt_shape: [2, 2]\nkpt_names: {0: [head, tail]}", "0.1 0.2 0 0", ("head", "tail"), (0, 1)),
+        ("kpt_shape: [3, 2]\nkpt_names: {fish: [head, tail]}", "0.1 0.2 0 0 0 0", ("head", "tail"), (0, 1)),
         ("", "0.1 0.2 2 0.5 0.5 0", ("point_0", "point_1"), (0, 1)),
     ],
 )
@@ -139,8 +150,8 @@ def test_yolo_pose(folder, settings, numbers, names, order):
 def test_faulty_yolo_pose_is_named(folder, settings, numbers, message):
     (folder / "data.yaml").write_text(f"names: [fish]\n{settings}")
     (folder / "a.txt").write_text(f"0 0.5 0.5 0.4 0.4 {numbers}")
-    with pytest.raises(vj.Error, match=f"a.txt, line 1: .*{message}"):
-        read_labels(folder)
+    [fault] = keypoints_in(folder).faults
+    assert ("a.txt, line 1: " in fault, message in fault) == (True, True)
 
 
 @pytest.mark.parametrize(

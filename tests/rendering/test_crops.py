@@ -51,6 +51,8 @@ def test_an_aligned_face_is_the_least_squares_warp_onto_the_template(astronaut, 
     matrix = SimilarityTransform.from_estimate(points - 0.5, TEMPLATE).params[:2]
     [crop] = vj.crop(picture, one((9, 9, 9, 9), points), align=True)
     assert np.abs(crop.astype(int) - cv2.warpAffine(picture, matrix, (112, 112))).mean() < 0.2
+    exchanged = one((9, 9, 9, 9), points[[1, 0, 2, 4, 3]])
+    assert np.abs(vj.crop(picture, exchanged, align=True)[0].astype(int) - crop).max() <= 1
     assert bool(shift) == (not crop[56, 0].any())
 
 

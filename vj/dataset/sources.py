@@ -53,6 +53,8 @@ def _labelled(labels: Labels, findings: Findings, test_split: bool) -> Iterator[
             findings.note("Left out, because no label file names them", str(path))
     test_split = test_split or all(image.split == "test" for image in labels.images)  # then it was asked for
     for path, boxes, ignored, _, split, keypoints in labels.images:
+        for fault in keypoints.faults:
+            findings.note("Left out, as faulty keypoints", fault)
         if labels.format == "images":
             yield ImageRecord(path, str(path))
         elif labels.format == CROP_TABLE.name:

@@ -48,7 +48,7 @@ class Detections:
     landmark_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if not self.landmarks.shape[1]:
+        if self.landmarks is _NO_LANDMARKS:
             object.__setattr__(self, "landmarks", np.zeros((len(self), 0, 2), np.float32))
 
     @staticmethod
@@ -78,14 +78,15 @@ class Detections:
 
     @property
     def _columns(self) -> list[str]:
-        return ["x", "y", "width", "height", "score", "angle", "id", *landmark_columns(self.landmark_names)]
+        names = self.landmark_names or tuple(f"point_{index}" for index in range(self.landmarks.shape[1]))
+        return ["x", "y", "width", "height", "score", "angle", "id", *landmark_columns(names)]
 
     def records(self) -> list[dict[str, Any]]:
         """A dict for each object, ready for JSON or `pandas.DataFrame`. Angles and landmarks have two decimals."""
         points = self.landmarks.reshape(len(self), 2 * self.landmarks.shape[1])
         angles, *coordinates = np.vstack([self.angles, points.T]).astype(float).round(2) + 0.0  # never -0.0
         columns = (column.tolist() for column in (*self.boxes.T, self.scores, angles, self.ids, *coordinates))
-        return [dict(zip(self._columns, row, strict=False)) for row in zip(*columns, strict=True)]
+        return [dict(zip(self._columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def largest(self) -> Detections:
         """Only the object with the largest box, or none if there is none."""

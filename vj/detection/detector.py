@@ -86,6 +86,7 @@ class Detector:
         if self._largest < self._smallest:
             raise Error(f"max_size {max_size} is below the smallest size, a height of {self._smallest * window[1]:g}")
         self._pipeline = cached_pipeline(cascade)
+        self._landmark_names = cascade.landmark_names
 
     @property
     def name(self) -> str:
@@ -103,7 +104,11 @@ class Detector:
 
     def detect(self, image: Picture) -> Detections:
         """The objects in a picture: a path, a file's bytes, an open file, an array or a PIL image."""
-        return self.detect_with_counts(self.read(image))[0]
+        picture = self.read(image)
+        merged, scores, angles = self._best_boxes(picture)
+        landmarks = self.find_landmarks(picture, merged.boxes, angles)
+        ids, names = np.arange(len(scores)), self._landmark_names
+        return Detections.within(picture.grey, merged.boxes, scores, angles, ids, landmarks, names)
 
     def read(self, image: Picture) -> LumaChroma:
         """The picture as the model sees it."""
@@ -163,21 +168,21 @@ class Detector:
         """float32 (n, landmarks, 2), for unclipped float64 boxes. Their float32 `angles` become the objects' tilts."""
         regressor = self._pipeline.landmark_regressor
         if regressor is None or not len(boxes):
-            return np.zeros((len(boxes), len(self.cascade.landmark_names), 2), np.float32)
+            return np.zeros((len(boxes), len(self._landmark_names), 2), np.float32)
         return regressor.find(picture.octaves or picture.to_octaves(min(picture.size).bit_length()), boxes, angles)
 
-    def detect_with_counts(self, picture: LumaChroma) -> tuple[Detections, np.ndarray]:
-        """The detections, and the number of windows behind each."""
-        grey = picture.grey
+    def _best_boxes(self, picture: LumaChroma) -> tuple[MergedBoxes, np.ndarray, np.ndarray]:
+        """Those that reach the threshold, best first, with their scores and the angles of their scans."""
         merged, angles = self.search(picture)
-        scores = self.score(merged, grey.size)
+        scores = self.score(merged, picture.grey.size)
         best_first = (-scores).argsort(kind="stable")
         kept = best_first[scores[best_first] >= self.threshold]
-        boxes, angles = merged.boxes.take(kept, axis=0), angles[kept]
-        landmarks = self.find_landmarks(picture, boxes, angles)
-        ids, names = np.arange(len(kept)), self.cascade.landmark_names
-        detections = Detections.within(grey, boxes, scores[kept], angles, ids, landmarks, names)
-        return detections, merged.counts[kept]
+        return merged.pick(kept), scores[kept], angles[kept]
+
+    def detect_with_counts(self, picture: LumaChroma) -> tuple[Detections, np.ndarray]:
+        """The detections without landmarks, and the number of windows behind each."""
+        merged, scores, angles = self._best_boxes(picture)
+        return Detections.within(picture.grey, merged.boxes, scores, angles, np.arange(len(scores))), merged.counts
 
 
 # A worker process gets the detector with every task. From these caches it gets the same `Cascade` object each time,

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from vj.labels.keypoints import Keypoints, numbered_names
+from vj.labels.keypoints import Keypoints, mirror_order, numbered_names
 
 CLOSE = 0.05  # sides
 
@@ -24,15 +24,18 @@ def landmark_figures(labelled: Keypoints, found: Keypoints, boxes: np.ndarray) -
     An error is a distance over the side of a square with the area of the box.
     """
     names, truth, points = _paired(labelled, found)
-    errors = np.linalg.norm(points - truth, axis=2) / np.sqrt(boxes[:, 2:].prod(axis=1, keepdims=True))
+    sides = np.sqrt(boxes[:, 2:].prod(axis=1, keepdims=True))
+    errors = np.linalg.norm(points - truth, axis=2) / sides
     known = np.isfinite(errors)
     if not known.any():
         return None
+    exchanged_errors = np.linalg.norm(points[:, mirror_order(names, {})] - truth, axis=2) / sides
     return {
         "objects": int(known.any(axis=1).sum()),
         "mean_error": float(errors[known].mean()),
         "median_error": float(np.median(errors[known])),
         "close": float((errors[known] <= CLOSE).mean()),
+        "sides_exchanged": bool(np.nan_to_num(exchanged_errors[known], nan=np.inf).mean() < errors[known].mean() / 2),
         "mean_errors": {
             name: float(errors[known[:, index], index].mean())
             for index, name in enumerate(names)

@@ -162,6 +162,8 @@ def load_evaluation_set(
     paths = [image.path for image in images]
     truth = GroundTruth.of(images, rule)
     keypoints = Keypoints.join([image.keypoints for image in images])
+    if faults := keypoints.faults:
+        notes.append(f"Keypoints with {len(faults):,} faults are left out, such as {faults[0]}.")
     test_set = EvaluationSet(str(source), paths, truth, iou, _budgets(rule, len(paths), budgets), notes, keypoints)
     if not test_set.objects.any():
         raise Error(f"{source}: the labels hold no objects to find")

@@ -3,6 +3,7 @@
 import functools
 import os
 import time
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,6 +90,8 @@ def _read_detections(table: Path, paths: list[Path], others: list[Path], class_n
     for annotation in read_table(table, scored=True):
         with errors_at(table, annotation.place):
             image = index_of(annotation.image)
+        if annotation.keypoint_faults:
+            warnings.warn(f"{table}: landmarks that are not numbers of pixels are left out", stacklevel=1)
         if annotation.box and image < len(paths):
             label = annotation.label.casefold()
             classes.add(label)

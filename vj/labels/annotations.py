@@ -30,6 +30,7 @@ class Annotation(NamedTuple):
     track: str = ""  # the id that the object keeps from frame to frame
     keypoints: Mapping[str, Point] = frozendict()  # in the units of the box, and NaN where one is not labelled
     partners: Mapping[str, str] = frozendict()  # what each keypoint becomes in a mirror, if the file says so
+    keypoint_faults: Sequence[str] = ()  # why some are left out. The box counts all the same.
 
 
 def frame_name(name: str, frame: int) -> str:

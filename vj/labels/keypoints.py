@@ -1,13 +1,16 @@
 """Keypoints: the labelled points of objects, by name, and which of them change places in a mirror."""
 
+import contextlib
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.labels.annotations import Annotation, Point
+from vj.errors import Error
+from vj.labels.annotations import Annotation, Point, errors_at
 
 FACE_LANDMARKS = "left_eye", "right_eye", "nose", "left_mouth", "right_mouth"  # left is the picture's left
 UNKNOWN: Point = math.nan, math.nan
@@ -22,13 +25,16 @@ class Keypoints(NamedTuple):
     names: tuple[str, ...]
     points: np.ndarray  # float64 (objects, names, 2), and NaN where one is not labelled
     partners: Mapping[str, str]  # what each becomes in a mirror, where the label file says so
+    faults: tuple[str, ...] = ()  # for which some are left out
 
     @staticmethod
     def of(annotations: Sequence[Annotation]) -> Keypoints:
         names = tuple(dict.fromkeys(name for annotation in annotations for name in annotation.keypoints))
         points = [[annotation.keypoints.get(name, UNKNOWN) for name in names] for annotation in annotations]
         partners = {name: other for annotation in annotations for name, other in annotation.partners.items()}
-        return Keypoints(names, np.array(points, np.float64).reshape(len(annotations), len(names), 2), partners)
+        faults = tuple(fault for annotation in annotations for fault in annotation.keypoint_faults)
+        shape = len(annotations), len(names), 2
+        return Keypoints(names, np.array(points, np.float64).reshape(shape), partners, faults)
 
     @staticmethod
     def none(objects: int) -> Keypoints:
@@ -39,7 +45,8 @@ class Keypoints(NamedTuple):
         """With every name that any of the parts has."""
         names = tuple(dict.fromkeys(name for part in parts for name in part.names))
         partners = {name: other for part in parts for name, other in part.partners.items()}
-        return Keypoints(names, np.concatenate([part.named(names) for part in parts]), partners)
+        faults = tuple(fault for part in parts for fault in part.faults)
+        return Keypoints(names, np.concatenate([part.named(names) for part in parts]), partners, faults)
 
     def named(self, names: tuple[str, ...]) -> np.ndarray:
         """float64 (objects, names, 2)."""
@@ -53,6 +60,16 @@ class Keypoints(NamedTuple):
 
     def pick(self, objects: np.ndarray | slice | list[int]) -> Keypoints:
         return self._replace(points=self.points[objects])
+
+
+@contextlib.contextmanager
+def noting_faults(faults: list[str], file: Path, place: str) -> Iterator[None]:
+    """What goes wrong in reading keypoints is added to `faults`, because the boxes are of use without them."""
+    try:
+        with errors_at(file, place):
+            yield
+    except Error as error:
+        faults.append(str(error))
 
 
 def numbered_names(count: int) -> list[str]:
@@ -73,6 +90,8 @@ def snake_case(name: str) -> str:
 def by_name(names: Iterable[object], points: Iterable[Point]) -> dict[str, Point]:
     """Raises a `ValueError` unless there is one point for each of the distinct names."""
     listed_names, listed_points = [snake_case(str(name)) for name in names], list(points)
+    while len(listed_points) > len(listed_names) and listed_points[-1] is UNKNOWN:  # a class with fewer than others
+        listed_points.pop()
     if len(listed_names) != len(listed_points):
         raise ValueError(f"there are {len(listed_points)} keypoints, but {len(listed_names)} names for them")
     if len(set(listed_names)) < len(listed_names):

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from vj.errors import Error
@@ -94,6 +94,10 @@ def labels_of_folder(folder: Path, class_name: str | None = None, required: bool
     else:
         return None
     read = _read(label_format, label_files, folder, root)
+    if label_format is CROP_TABLE:  # the folder says which crops there are, so rows for deleted ones do not count
+        present = {image.stem for image in _images(files)}
+        rows = [row for row in read.annotations if {PureWindowsPath(row.image).stem, row.image} & present]
+        read = read._replace(annotations=rows)
     images = _labelled_images(read, folder, class_name, required)
     in_folder = {os.path.realpath(image): image for image in _images(files)}
     if not inside:

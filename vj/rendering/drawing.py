@@ -48,7 +48,8 @@ def _draw_points(canvas: np.ndarray, points: np.ndarray, radius: float) -> None:
 def draw_on(image: np.ndarray, detections: Detections, ids: bool = False) -> np.ndarray:
     """Draw the detections on a BGR image itself, or on a BGR copy of a grey one."""
     canvas = in_colour(image)
-    for box, score, number in zip(detections, detections.scores, detections.ids, strict=True):
+    boxes = np.rint(detections.boxes).astype(int).tolist()
+    for box, score, number in zip(boxes, detections.scores, detections.ids, strict=True):
         x, y, _, height = box
         draw_box(canvas, box, max(1, round(max(canvas.shape) / 800), round(height / 60)))
         text = f"#{number} {score:.2f}" if ids else f"{score:.2f}"

@@ -19,6 +19,7 @@ TEMPLATE_SIDE = 112
 _TEMPLATE = np.array(
     [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
 )
+_EXCHANGED = [1, 0, 2, 4, 3]  # left with right
 MAX_CROP_SIDE = 8192
 MAX_MARGIN = 4
 
@@ -102,7 +103,9 @@ def _face_on_template(pixels: np.ndarray, landmarks: np.ndarray, style: CropStyl
     """By the turn, scale and shift that take the landmarks nearest to the template, as both recognisers do."""
     points = landmarks @ np.array([1, 1j])
     offsets = points - points.mean()
-    agreement = np.vdot(offsets, _TEMPLATE - _TEMPLATE.mean())
+    agreement, if_exchanged = (np.vdot(own, _TEMPLATE - _TEMPLATE.mean()) for own in (offsets, offsets[_EXCHANGED]))
+    if abs(if_exchanged) > 1.5 * abs(agreement):  # a model that has learned the person's left, and not the picture's
+        agreement = if_exchanged
     if not abs(agreement) > 0:
         raise Error("a face cannot be aligned, because its landmarks are missing or all in one place")
     step = np.vdot(offsets, offsets) / agreement

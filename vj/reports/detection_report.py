@@ -162,6 +162,9 @@ class Report:
         yield _table("Detection rate by object height", heights, results, lambda result: _by_height(result.figures))
         if with_landmarks := [result for result in results if result.figures["landmarks"]]:
             yield _landmark_table(with_landmarks)
+            for result in with_landmarks:
+                if result.figures["landmarks"]["sides_exchanged"]:
+                    yield f"The labels' left seems to be the right of {result.name}. Exchange those names in them."
         elif self.test_set.keypoints.names:
             listed = ", ".join(self.test_set.keypoints.names[:12])
             yield f"The labels have keypoints ({listed}), but no detection has landmarks of those names."

@@ -107,6 +107,16 @@ def _transpose_patches(block: np.ndarray, width: int, patch: CellPatchFormat, wo
                 store_lanes(workspace.planes, patch.places[np.uintp(start + 4 * word + byte)] * width, vector)
 
 
+@inline
+def _scatter_patches(block: np.ndarray, width: int, patch: CellPatchFormat, planes: np.ndarray) -> None:
+    for lane, pixels in enumerate(block):
+        own = planes[lane:]
+        for start in range(0, patch.size, 8):
+            for index in range(8):  # a loop of a fixed length is unrolled
+                at = np.uintp(start + index)
+                own[np.uintp(patch.places[at] * width)] = pixels[at]
+
+
 @subkernel
 def fill_block(patches: np.ndarray, first: int, patch: CellPatchFormat, workspace: BlockWorkspace) -> int:
     """Make the planes of the patches from `first` on. Returns the block's width, by which all offsets are multiplied.
@@ -118,9 +128,7 @@ def fill_block(patches: np.ndarray, first: int, patch: CellPatchFormat, workspac
     if len(block) > _FEW_PATCHES:
         _transpose_patches(block, width, patch, workspace)
     else:
-        for lane, pixels in enumerate(block):
-            for index in range(patch.size):
-                workspace.planes[np.uintp(patch.places[index] * width + lane)] = pixels[index]
+        _scatter_patches(block, width, patch, workspace.planes)
     plane, row, _, rows, box_sizes = patch.layout
     fill_planes(workspace.planes, CellLayout(plane * width, row * width, width, rows, box_sizes), patch.normalisation)
     return width

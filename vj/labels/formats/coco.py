@@ -11,7 +11,7 @@ import numpy as np
 
 from vj.files.text import decimal, read_lines
 from vj.labels.annotations import FARTHEST, Annotation, Box, Point, around, errors_at, pixel_box
-from vj.labels.keypoints import UNKNOWN, by_name, numbered_names
+from vj.labels.keypoints import UNKNOWN, by_name, noting_faults, numbered_names
 
 
 def is_coco(path: Path) -> bool:
@@ -61,12 +61,14 @@ def read_coco(path: Path) -> Iterator[Annotation]:
                 raise ValueError("bbox must be four numbers")
             box = pixel_box(*(decimal("bbox", side) for side in sides[:4]))
             label = str(item.get("category_id", ""))
-            keypoints = _keypoints(item.get("keypoints") or [], point_names.get(label))
             ignored = any(item.get(flag) in (1, "1") for flag in ("iscrowd", "ignore"))
             attributes = item["attributes"] if isinstance(item.get("attributes"), dict) else {}  # CVAT's
             box = _around_rotated(box, decimal("rotation", attributes.get("rotation") or 0))
             track = str(item.get("track_id", attributes.get("track_id", "")))
-        image = images[str(item["image_id"])]._replace(place=place, keypoints=keypoints)
+        faults: list[str] = []
+        image = images[str(item["image_id"])]._replace(place=place, keypoint_faults=faults)
+        with noting_faults(faults, path, place):
+            image = image._replace(keypoints=_keypoints(item.get("keypoints") or [], point_names.get(label)))
         yield image._replace(box=box, label=classes.get(label, label), ignored=ignored, track=track)
 
 

@@ -10,6 +10,7 @@ from vj.files.csv_tables import csv_rows, find_delimiter, split_line
 from vj.files.text import decimal, read_lines
 from vj.labels.annotations import Annotation, Box, errors_at, pixel_box
 from vj.labels.formats.csv_keypoints import PARTS_OF_A_BOX, holds_numbers, keypoint_columns, read_point
+from vj.labels.keypoints import UNKNOWN, noting_faults, snake_case
 
 _SPELLINGS = {
     "image": "image images imagepath imagename imagefile img file filename filepath path",
@@ -28,6 +29,7 @@ _SPELLINGS = {
 _LATEST_HEADER = 50  # lines
 _HEADER_LETTERS = 10_000  # of a line: any table in a folder is examined, however wide
 _SIDES = {"x", "y", "width", "height", "right", "bottom"}
+_WORDS_FOR_BOXES = {"bbox", "box", "rect", "roi", "width", "height", "w", "h", "x1", "x2", "xmin", "xmax"}
 _FLAGS = {"": False} | dict.fromkeys(["0", "false", "no", "n", "f"], False)
 _FLAGS |= dict.fromkeys(["1", "true", "yes", "y", "t", "x"], True)
 
@@ -52,7 +54,8 @@ def _is_header(cells: list[str]) -> bool:
 
 def _is_header_for_crops(cells: list[str]) -> bool:
     """Whether the row names an image and keypoints, and no place for a box."""
-    has_no_box = _columns(cells).keys() & {"image", "x", "y"} == {"image"}
+    words = {word for cell in cells for word in snake_case(cell).split("_")}
+    has_no_box = _columns(cells).keys() & {"image", *_SIDES} == {"image"} and not words & _WORDS_FOR_BOXES
     return has_no_box and not keypoint_columns(cells).keys() <= PARTS_OF_A_BOX
 
 
@@ -134,11 +137,17 @@ def read_table(path: Path, scored: bool = False, of_crops: bool = False) -> Iter
                 )
             row = {key: cells[at] if at < len(cells) else "" for key, (at, *_) in columns.items()}
             box = (0, 0, 1, 1) if of_crops else _box(row)
-            keypoints = {name: read_point(name, at, cells) for name, at in point_columns.items()}
             flag = re.sub(r"[.,]0*$", "", row.get("ignore", "").lower())  # a spreadsheet may write 1.0
             size = _image_size(row, box)
             if flag not in _FLAGS:
                 raise ValueError(f"ignore is {row['ignore']!r}, not 0 or 1")
             score = [decimal("score", row["score"])] if scored and box else []
+        keypoints = {}
+        faults: list[str] = []
+        for name, at in point_columns.items():
+            with noting_faults(faults, path, place):
+                keypoints[name] = UNKNOWN  # so that the names keep the order of the columns
+                keypoints[name] = read_point(name, at, cells)
         annotation = Annotation(path, place, row["image"], box, row.get("class", ""), _FLAGS[flag], size, details=score)
-        yield annotation._replace(frame=row.get("frame", ""), track=row.get("track", ""), keypoints=keypoints)
+        annotation = annotation._replace(keypoints=keypoints, keypoint_faults=faults)
+        yield annotation._replace(frame=row.get("frame", ""), track=row.get("track", ""))

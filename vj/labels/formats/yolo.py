@@ -12,7 +12,7 @@ import yaml
 from vj.errors import Error
 from vj.files.text import decimal, filled_lines, read_lines
 from vj.labels.annotations import Annotation, Point, around, errors_at
-from vj.labels.keypoints import UNKNOWN, by_name, numbered_names
+from vj.labels.keypoints import UNKNOWN, by_name, noting_faults, numbered_names
 
 CLASS_LISTS = "classes.txt", "obj.names", "classes.names", "_darknet.labels"
 
@@ -51,8 +51,10 @@ def _has_keypoints(values: list[float]) -> bool:
     return len(values) % 3 == 1 and 2 in visibilities and visibilities <= {0, 1, 2}
 
 
-def _keypoints(values: list[float], index: int, settings: dict[str, Any]) -> tuple[dict[str, Point], dict[str, str]]:
-    """From the numbers after a box of the class `index`: the keypoints, and what each becomes in a mirror."""
+def _keypoints(
+    values: list[float], class_keys: tuple[int, str], settings: dict[str, Any]
+) -> tuple[dict[str, Point], dict[str, str]]:
+    """The keypoints that follow a box, and what each becomes in a mirror. A class is known by its number or name."""
     count, numbers_each = settings.get("kpt_shape") or (len(values) // 3, 3)
     if numbers_each not in (2, 3) or len(values) - count * numbers_each not in (0, 1):  # one more is a confidence
         raise ValueError(f"kpt_shape is {[count, numbers_each]}, but {len(values)} numbers follow the box")
@@ -63,12 +65,14 @@ def _keypoints(values: list[float], index: int, settings: dict[str, Any]) -> tup
             raise ValueError(_NOT_SHARES)
         points.append((x, y) if is_labelled else UNKNOWN)
     listed = settings.get("kpt_names") or {}
-    keypoints = by_name((listed.get(index) if isinstance(listed, dict) else listed) or numbered_names(count), points)
+    if isinstance(listed, dict):
+        listed = next(filter(None, map(listed.get, class_keys)), None)
+    keypoints = by_name(listed or numbered_names(count), points)
     flipped = settings.get("flip_idx") or []
     if flipped and sorted(flipped) != list(range(count)):
         raise ValueError(f"flip_idx must list each of the {count} keypoints once, counted from 0")
     names = list(keypoints)
-    return keypoints, {name: names[other] for name, other in zip(names, flipped, strict=False)}
+    return keypoints, {name: names[other] for name, other in zip(names, flipped, strict=False) if other < len(names)}
 
 
 def read_yolo(paths: list[Path]) -> Iterator[Annotation]:
@@ -102,9 +106,11 @@ def read_yolo(paths: list[Path]) -> Iterator[Annotation]:
                     box = around(values[: len(values) // 2 * 2])
                 if min(box[2:]) < 0 or max(map(abs, box)) > 2:
                     raise ValueError(_NOT_SHARES)
-                keypoints, partners = (
-                    _keypoints(values[4:], int(index), classes.settings) if has_keypoints else ({}, {})
-                )
-            label = f"{index:.0f}"
-            annotation = Annotation(path, place, path.stem, box, classes.names.get(label, label), relative=True)
-            yield annotation._replace(keypoints=keypoints, partners=partners)
+            label = classes.names.get(f"{index:.0f}", f"{index:.0f}")
+            faults: list[str] = []
+            annotation = Annotation(path, place, path.stem, box, label, relative=True, keypoint_faults=faults)
+            if has_keypoints:
+                with noting_faults(faults, path, place):
+                    keypoints, partners = _keypoints(values[4:], (int(index), label), classes.settings)
+                    annotation = annotation._replace(keypoints=keypoints, partners=partners)
+            yield annotation

@@ -68,15 +68,19 @@ class LandmarkTrainer:
         """The model with the plan's step, if that helps on the validation set; and its mean error there."""
         untrained = replace(model, steps=(*model.steps, plan.step))
 
-        def views(positives: Positives, share: float, noise: float = 0) -> LandmarkViews:
+        def views(positives: Positives, share: float, rng: np.random.Generator, noise: float = 0) -> LandmarkViews:
             count = round(share * plan.samples)
             return landmark_views(positives, untrained, count, plan.augmentation, noise, rng, self._threads)
 
-        validation = views(self._validation, _VALIDATION_SHARE)
+        validation = views(self._validation, _VALIDATION_SHARE, np.random.default_rng(self._seed))  # alike in each step
         error = _mean_error(validation.residuals)
         # The earlier steps do better on the objects that they have learned, so noise makes up the difference.
-        training_error = _mean_error(views(self._training, _VALIDATION_SHARE).residuals) if model.steps else error
-        training = views(self._training, 1, noise=math.sqrt(max(error**2 - training_error**2, 0) * 2 / math.pi))
+        training_error = error
+        if model.steps:
+            training_error = _mean_error(
+                views(self._training, _VALIDATION_SHARE, np.random.default_rng(self._seed)).residuals
+            )
+        training = views(self._training, 1, rng, noise=math.sqrt(max(error**2 - training_error**2, 0) * 2 / math.pi))
         if plan.joint_moves:
             directions = principal_directions(training.residuals, plan.joint_moves)
         else:
