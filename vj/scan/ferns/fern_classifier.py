@@ -23,9 +23,13 @@ _BLOCKS_IN_A_CALL = 1024  # after so many the kernel returns to Python, so that 
 class BlockPlan(NamedTuple):
     ferns: CompiledFerns
     patch: CellPatchFormat
+    is_regressor: bool
+
+
+class _WindowPlan(NamedTuple):
+    block: BlockPlan
     shape: PatchShape
     inherited_share: float
-    is_regressor: bool
     ranges: np.ndarray  # of a box regressor, in pixels
 
 
@@ -83,7 +87,7 @@ def _run_patches(plan: BlockPlan, workspace: BlockMemory, patches: np.ndarray, s
 @with_fixed_types
 @kernel
 def _run_windows(
-    plan: BlockPlan, workspace: BlockMemory, octaves: Octaves, windows: np.ndarray, next_block: np.ndarray
+    plan: _WindowPlan, workspace: BlockMemory, octaves: Octaves, windows: np.ndarray, next_block: np.ndarray
 ) -> bool:
     """Run blocks, taking each from the counter `next_block` that threads share. Returns whether any may be left."""
     for _ in range(_BLOCKS_IN_A_CALL):
@@ -94,8 +98,8 @@ def _run_windows(
         fill_patches(octaves, block, plan.shape, workspace.warp_scratch, workspace.patches)
         for lane, window in enumerate(block):
             workspace.sums[0, lane] = window.sum * plan.inherited_share
-        run_block(plan, workspace, workspace.patches[: len(block)], _all_stages(plan))
-        if plan.is_regressor:
+        run_block(plan.block, workspace, workspace.patches[: len(block)], _all_stages(plan.block))
+        if plan.block.is_regressor:
             move_windows(block, workspace.sums, plan.ranges)
         else:
             for lane, window in enumerate(block):
@@ -109,7 +113,8 @@ class FernClassifier(SectionClassifier):
         patch = section.patch_format
         is_regressor = section.role != Role.CLASSIFIER
         ferns = compile_ferns(section, patch.layout)
-        self._plan = BlockPlan(ferns, patch, self._shape, float(section.inherited_share), is_regressor, self._ranges)
+        self._plan = BlockPlan(ferns, patch, is_regressor)
+        self._window_plan = _WindowPlan(self._plan, self._shape, float(section.inherited_share), self._ranges)
         self._result_rows = len(section.stage_sizes) if is_regressor else 1
         self._workspace = per_thread(self._make_workspace)
 
@@ -127,7 +132,7 @@ class FernClassifier(SectionClassifier):
 
         def work() -> None:
             try:
-                while _run_windows(self._plan, self._workspace(), octaves, windows, next_block):
+                while _run_windows(self._window_plan, self._workspace(), octaves, windows, next_block):
                     pass
             finally:
                 next_block[0] = len(windows)  # after Ctrl-C, the other threads stop too

@@ -14,11 +14,11 @@ from vj.training.learners.fern_learner import FernLearner
 from vj.training.recipes.plans import LandmarkPlan
 
 _TILE_SIDE = 7  # cells: with their margin, the pixels of a row fill whole vectors
-_MOST_SAMPLES = 200_000
+_MOST_SAMPLES = 300_000
 _FEWEST_SAMPLES = 20_000
-_MOST_TILES_IN_ALL = 1_000_000  # in the samples of one step
+_MOST_TILES_IN_ALL = 1_500_000  # in the samples of one step
 _VIEWS_OF_EACH = 60
-_BOOSTING = BoostingOptions("real", depth=4, shrinkage=0.2, rows=12_000, features=768, smoothing=20)
+_BOOSTING = BoostingOptions("real", depth=4, shrinkage=0.3, rows=8000, features=768, smoothing=20)
 _LEARNER = FernLearner(_BOOSTING, pool_size=1536, rounds_for_a_pool=24, at_once=2, largest_box=2)
 
 
@@ -33,11 +33,11 @@ class _Step(NamedTuple):
 
 
 _STEPS = (
-    _Step(0.8, 1.3, 4, 440, 3),
-    _Step(0.6, 1.1, 7, 500, 15),
-    _Step(0.48, 1, 0, 520, 50),
-    _Step(0.38, 1, 0, 560, 50),
-    _Step(0.3, 1, 0, 580, 50),
+    _Step(0.8, 1.3, 4, 380, 3),
+    _Step(0.6, 1.1, 7, 440, 15),
+    _Step(0.48, 1, 0, 440, 50),
+    _Step(0.38, 1, 0, 460, 50),
+    _Step(0.3, 1, 0, 480, 50),
 )
 
 
@@ -56,21 +56,21 @@ def landmark_plans(positives: Positives) -> tuple[FernSection, list[LandmarkPlan
     tiles = min(landmarks, MAX_TILES)
     window = positives.window
     augmentation = Augmentation(
-        shift=math.sqrt(math.prod(window)) / 11,
+        shift=math.sqrt(math.prod(window)) / 12,
         scale=0.18,
-        roll=18 * math.sqrt(min(window) / max(window)),
+        roll=17 * math.sqrt(min(window) / max(window)),
         stretch=0,
         mirror=False,  # the canvases are mirrored instead, together with their keypoints
         max_blur=0.9,
-        blurred=0.3,
-        occluded=0.08,
-        truncated=0.03,
-        shaded=0.15,
+        blurred=0.22,
+        occluded=0.05,
+        truncated=0.02,
+        shaded=0.12,
         toned=0.35,
-        noisy=0.3,
+        noisy=0.2,
         in_scenes=0.7 * bool(positives.in_scene.any()),
-        alone=0.15,
-        views_of_a_canvas=2,
+        alone=0.1,
+        views_of_a_canvas=3,
     )
     column = _TILE_SIDE, tiles * (_TILE_SIDE + 1) - 1
     tile = _TILE_SIDE, _TILE_SIDE
