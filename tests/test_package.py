@@ -155,3 +155,16 @@ def test_a_missing_extra_is_named_with_its_install_command(tmp_path):
         code = f"import sys; sys.modules[{module!r}] = None; from vj.cli.main import main; main({words})"
         error = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True).stderr
         assert (error.count("\n"), f'pip install ".[{extra}]"' in error) == (1, True)
+
+
+def test_a_type_checker_sees_the_options_of_detect(tmp_path):
+    lines = [
+        "import vj",
+        "vj.detect(b'', min_size=40).landmarks",
+        "vj.detect('a', minsize=4)",
+        "vj.detect('a', threads='2')",
+    ]
+    (tmp_path / "program.py").write_text("\n".join(lines))
+    command = [sys.executable, "-m", "mypy", tmp_path / "program.py"]
+    errors = subprocess.run(command, cwd=PACKAGE.parent, capture_output=True, text=True).stdout.splitlines()
+    assert [line.split(":")[1] for line in errors if ": error:" in line] == ["3", "4"]

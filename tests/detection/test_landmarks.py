@@ -1,9 +1,6 @@
 import io
 import json
-import os
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -122,17 +119,3 @@ def test_a_bad_upload_is_named_with_its_cause(astronaut, tmp_path):
     ]:
         with pytest.raises(vj.Error, match=message):
             vj.detect(source)
-
-
-def test_a_type_checker_sees_the_options_of_detect(tmp_path):
-    lines = [
-        "import vj",
-        "vj.detect(b'', min_size=40).landmarks",
-        "vj.detect('a', minsize=4)",
-        "vj.detect('a', threads='2')",
-    ]
-    (tmp_path / "program.py").write_text("\n".join(lines))
-    root = os.path.dirname(vj.__path__[0])
-    command = [sys.executable, "-m", "mypy", tmp_path / "program.py"]
-    errors = subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.splitlines()
-    assert [line.split(":")[1] for line in errors if ": error:" in line] == ["3", "4"]

@@ -8,14 +8,19 @@ from vj.cascade.landmarks import LandmarkModel
 from vj.features.colour.octaves import Octaves
 from vj.runtime.byte_operations import NARROW_LANES
 from vj.runtime.jit import kernel, subkernel, with_fixed_types
+from vj.runtime.packed_arguments import Packed, pack, unpack
 from vj.runtime.threads import per_thread
 from vj.scan.ferns.fern_classifier import BlockMemory, BlockPlan, FernClassifier, run_block
 from vj.scan.landmark_regression import ShapeGeometry, Shapes, fill_tiles, move_landmarks, shape_geometry, tilt_of
 
 
-class _Memory(NamedTuple):
-    block: BlockMemory
-    shapes: Shapes  # `NARROW_LANES` of them
+class _Setup(NamedTuple):
+    """All that one thread needs, and that is the same for every picture."""
+
+    plan: BlockPlan
+    geometry: ShapeGeometry
+    memory: BlockMemory
+    shapes: Shapes  # room for `NARROW_LANES` of them
 
 
 @subkernel
@@ -32,23 +37,18 @@ def _run_steps(
 @with_fixed_types
 @kernel
 def _find(
-    plan: BlockPlan,
-    memory: _Memory,
-    geometry: ShapeGeometry,
-    octaves: Octaves,
-    boxes: np.ndarray,
-    angles: np.ndarray,
-    landmarks: np.ndarray,
+    setup: Packed[_Setup], octaves: Octaves, boxes: np.ndarray, angles: np.ndarray, landmarks: np.ndarray
 ) -> None:
+    plan, geometry, memory, room = unpack(setup)
     for first in range(0, len(boxes), NARROW_LANES):
         count = min(NARROW_LANES, len(boxes) - first)
-        shapes = Shapes(memory.shapes.points[:count], memory.shapes.axes[:count], memory.shapes.pictures[:count])
+        shapes = Shapes(room.points[:count], room.axes[:count], room.pictures[:count])
         for index in range(count):
             x, y, width, height = boxes[first + index]
             shapes.axes[index] = np.sqrt(width * height) * np.exp(-1j * np.radians(np.float64(angles[first + index])))
             for landmark, mean in enumerate(geometry.mean_shape):
                 shapes.points[index, landmark] = complex(x + width / 2, y + height / 2) + shapes.axes[index] * mean
-        _run_steps(plan, memory.block, geometry, len(geometry.steps), octaves, shapes)
+        _run_steps(plan, memory, geometry, len(geometry.steps), octaves, shapes)
         for index, points in enumerate(shapes.points):
             angles[first + index] = tilt_of(points, shapes.axes[index], geometry.mean_shape)
             for landmark, point in enumerate(points):
@@ -75,16 +75,18 @@ class LandmarkRegressor(FernClassifier):
     def __init__(self, model: LandmarkModel) -> None:
         super().__init__(model.section, (1, 1))
         self._geometry = shape_geometry(model)
-        self._memory = per_thread(self._make_memory)
+        self._count = len(model.names)
+        self._setup = per_thread(self._make_setup)
 
-    def _make_memory(self) -> _Memory:
-        points = np.zeros((NARROW_LANES, len(self._geometry.mean_shape)), np.complex128)
-        return _Memory(self._workspace(), Shapes(points, points[:, 0].copy(), np.zeros(NARROW_LANES, np.int64)))
+    def _make_setup(self) -> Packed[_Setup]:
+        points = np.zeros((NARROW_LANES, self._count), np.complex128)
+        room = Shapes(points, points[:, 0].copy(), np.zeros(NARROW_LANES, np.int64))
+        return pack(_Setup(self._plan, self._geometry, self._workspace(), room))
 
     def find(self, octaves: Octaves, boxes: np.ndarray, angles: np.ndarray) -> np.ndarray:
         """float32 (n, landmarks, 2), for float64 boxes. The float32 `angles` at which those were found become tilts."""
-        landmarks = np.empty((len(boxes), len(self._geometry.mean_shape), 2), np.float32)
-        _find(self._plan, self._memory(), self._geometry, octaves, boxes, angles, landmarks)
+        landmarks = np.empty((len(boxes), self._count, 2), np.float32)
+        _find(self._setup(), octaves, boxes, angles, landmarks)
         return landmarks
 
     def run_earlier_steps(self, octaves: Octaves, shapes: Shapes) -> None:
