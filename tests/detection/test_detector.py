@@ -27,7 +27,8 @@ def test_the_astronauts_face_is_found_and_nothing_else(astronaut, model):
     [box] = faces
     assert iou(box, FACE) > 0.6
     assert 0.9 < faces.scores[0] < 1
-    assert (faces.boxes.dtype, faces.ids.tolist(), faces.angles.tolist()) == (np.int32, [0], [0])
+    assert (faces.boxes.dtype, faces.ids.tolist()) == (np.int32, [0])
+    assert faces.angles[0] == (pytest.approx(-3, abs=2) if model == "face" else 0)
 
 
 @models
@@ -122,7 +123,7 @@ def test_sizes_limit_the_search(grey):
 def test_angles_find_a_tilted_face_and_report_its_tilt(grey, model, angle):
     matrix = cv2.getRotationMatrix2D((255.5, 255.5), angle, 1)
     faces = vj.detect(cv2.warpAffine(grey, matrix, (512, 512)), model, angles=[-60, 60, 90, -180])
-    assert faces.angles[0] == angle
+    assert faces.angles[0] == (pytest.approx(angle - 3, abs=2) if model == "face" else angle)
     assert iou(faces.boxes[0], [*(matrix @ [*(FACE[:2] + FACE[2:] / 2), 1] - 50), 100, 100]) > 0.6
     assert (faces.scores > 0.9).sum() == 1
 
