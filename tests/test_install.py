@@ -10,7 +10,7 @@ ROOT = Path(__file__).parent.parent
 
 
 @pytest.mark.skipif(not os.environ.get("CI"), reason="downloads the build tool; runs where CI is set")
-def test_a_wheel_and_a_git_url_install_the_whole_package_and_it_detects_elsewhere(tmp_path):
+def test_a_wheel_and_a_git_url_install_the_same_and_it_detects_and_trains_elsewhere(tmp_path, shapes):
     def run(*words, **options):
         return subprocess.run(words, check=True, cwd=tmp_path, capture_output=True, text=True, **options).stdout
 
@@ -33,3 +33,5 @@ def test_a_wheel_and_a_git_url_install_the_whole_package_and_it_detects_elsewher
     command = tmp_path / "wheel/bin/vj"
     assert str(tmp_path) in run(sys.executable, "-c", "import vj; print(vj.__file__)", env=environment)
     assert "astronaut.png" in run(command, "demo", env=environment)
+    sources = "--positives", shapes / "objects", "--negatives", shapes / "photos"
+    assert "Saved" in run(command, "train", *sources, "--stages", "2", "--output", "a.vj", env=environment)

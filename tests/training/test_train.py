@@ -118,5 +118,4 @@ def test_ferns_follow_the_variant_the_depth_and_the_window(shapes, tmp_path, var
     vj.train(shapes / "objects", shapes / "photos", output=tmp_path / "model.vj", **options)
     cascade = vj.load(tmp_path / "model.vj")
     assert (cascade.window, cascade.sections[0].ferns.depth) == (window, depth)
-    first, second = (stage["false_alarm_rate"] for stage in cascade.figures["stages"])
-    assert first * second < 0.7
+    assert all(stage["false_alarm_rate"] < 0.75 for stage in cascade.figures["stages"])
