@@ -4,6 +4,7 @@ import importlib
 import math
 import os
 import re
+from collections.abc import Sequence
 from numbers import Integral, Real
 from types import ModuleType
 
@@ -40,6 +41,11 @@ def cause(error: BaseException) -> str:
     """What went wrong, on one line and without the path that `OSError` repeats."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first dozen, for a message."""
+    return ", ".join([*names[:12], "..."] if len(names) > 12 else names)
 
 
 def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:

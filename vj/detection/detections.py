@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from vj.files.html_text import NO_FORMULAS, html_table
+from vj.labels.keypoints import numbered_names
 from vj.runtime.jit import kernel
 
 _NO_LANDMARKS = np.zeros((0, 0, 2), np.float32)
@@ -78,7 +79,7 @@ class Detections:
 
     @property
     def _columns(self) -> list[str]:
-        names = self.landmark_names or tuple(f"point_{index}" for index in range(self.landmarks.shape[1]))
+        names = self.landmark_names or tuple(numbered_names(self.landmarks.shape[1]))
         return ["x", "y", "width", "height", "score", "angle", "id", *landmark_columns(names)]
 
     def records(self) -> list[dict[str, Any]]:
@@ -86,7 +87,8 @@ class Detections:
         points = self.landmarks.reshape(len(self), 2 * self.landmarks.shape[1])
         angles, *coordinates = np.vstack([self.angles, points.T]).astype(float).round(2) + 0.0  # never -0.0
         columns = (column.tolist() for column in (*self.boxes.T, self.scores, angles, self.ids, *coordinates))
-        return [dict(zip(self._columns, row, strict=True)) for row in zip(*columns, strict=True)]
+        keys = self._columns
+        return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def largest(self) -> Detections:
         """Only the object with the largest box, or none if there is none."""

@@ -169,7 +169,7 @@ class Detector:
         regressor = self._pipeline.landmark_regressor
         if regressor is None or not len(boxes):
             return np.zeros((len(boxes), len(self._landmark_names), 2), np.float32)
-        return regressor.find(picture.octaves or picture.to_octaves(min(picture.size).bit_length()), boxes, angles)
+        return regressor.find(picture.to_octaves(min(picture.size).bit_length()), boxes, angles)
 
     def _best_boxes(self, picture: LumaChroma) -> tuple[MergedBoxes, np.ndarray, np.ndarray]:
         """Those that reach the threshold, best first, with their scores and the angles of their scans."""

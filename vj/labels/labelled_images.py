@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.errors import Error
+from vj.errors import Error, listed
 from vj.files.images.decoding import image_size
 from vj.files.images.pixels import is_sideways
 from vj.files.paths import PathLike
@@ -41,15 +41,14 @@ def of_class(
 ) -> list[Annotation]:
     """Other classes' objects become background. Annotations without a class belong to any."""
     classes = sorted({annotation.label for annotation in annotations if annotation.box and annotation.label})
-    listed = ", ".join([*classes[:12], "..."] if len(classes) > 12 else classes)
     names = {name.casefold() for name in classes}
     if wanted is None:
         if len(names) > 1:
-            raise Error(f"{source}: there are {len(classes)} classes, so choose one with --class: {listed}")
+            raise Error(f"{source}: there are {len(classes)} classes, so choose one with --class: {listed(classes)}")
         return annotations
     key = str(wanted).strip().casefold()
     if required and names and key not in names:
-        raise Error(f"{source}: there is no class {wanted!r}, only {listed}")
+        raise Error(f"{source}: there is no class {wanted!r}, only {listed(classes)}")
     return [
         annotation if annotation.label.casefold() in ("", key) else annotation._replace(box=None)
         for annotation in annotations

@@ -11,7 +11,7 @@ from vj.detection.detections import Detections
 from vj.errors import Error, number, whole_number
 from vj.files.images.pixels import Size, check_size, resize
 from vj.files.images.reading import Picture
-from vj.labels.keypoints import FACE_LANDMARKS
+from vj.labels.keypoints import FACE_LANDMARKS, mirror_order
 from vj.rendering.given_pixels import check_detections, given_pixels
 
 # Where ArcFace and OpenCV's SFace expect the five landmarks of a face. They count from the first pixel's centre.
@@ -19,7 +19,7 @@ TEMPLATE_SIDE = 112
 _TEMPLATE = np.array(
     [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
 )
-_EXCHANGED = [1, 0, 2, 4, 3]  # left with right
+_EXCHANGED = list(mirror_order(FACE_LANDMARKS, {}))  # left with right
 MAX_CROP_SIDE = 8192
 MAX_MARGIN = 4
 

@@ -1,6 +1,7 @@
 """Views of the positives as a scan would meet them: off centre, tilted, mirrored, blurred or partly covered."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,7 @@ from vj.training.augmentation.photometric import blurred, random_colour, random_
 from vj.training.augmentation.surroundings import crowd, lend_surroundings, occlude, truncate
 from vj.training.samples import Samples
 
-CANVASES_IN_A_TASK = 512
-
+_CANVASES_IN_A_TASK = 512
 _CANVASES_ALIKE = 32  # that are blurred by the same amount, or covered in the same shape
 
 
@@ -75,7 +75,7 @@ def _augment_pixels(
         truncate(canvases, positives.format, int(rng.integers(4)), rng.uniform(-0.25, 0.4))
 
 
-def augmented_canvases(
+def _augmented_canvases(
     positives: Positives, objects: np.ndarray, amounts: Augmentation, rng: np.random.Generator
 ) -> tuple[LumaChroma, np.ndarray]:
     """A stack in another order than that of `objects`, and the objects in that order."""
@@ -92,6 +92,29 @@ def augmented_canvases(
     for side in range(4):
         truncate(canvases.pick(alone), positives.format, side, 0)
     return canvases, objects
+
+
+def map_augmented[Result](
+    work: Callable[[LumaChroma, np.ndarray, np.random.Generator], Result],
+    positives: Positives,
+    views: int,
+    amounts: Augmentation,
+    rng: np.random.Generator,
+    threads: int,
+    eligible: np.ndarray | bool = True,
+) -> list[Result]:
+    """Draw `eligible` objects for so many views. `work` gets a stack of their canvases, and the object on each."""
+    # An object that is smaller than the window is more blurred than a scan will meet it.
+    weights = np.where(positives.in_scene, amounts.scene_weight, amounts.crop_weight) * np.minimum(positives.sizes, 1)
+    weights *= eligible
+    objects = rng.choice(len(weights), math.ceil(views / amounts.views_of_a_canvas), p=weights / weights.sum())
+
+    def run(task: tuple[slice, np.random.Generator]) -> Result:
+        span, task_rng = task
+        return work(*_augmented_canvases(positives, objects[span], amounts, task_rng), task_rng)
+
+    spans = chunks(len(objects), _CANVASES_IN_A_TASK)
+    return parallel_map(run, list(zip(spans, rng.spawn(len(spans)), strict=True)), threads)
 
 
 def random_poses(
@@ -120,13 +143,8 @@ def passing_views(
     ranges = cascade.sections[-1].regression_ranges
     centre = complex(*positives.format.size) / 2
     pixel_size = OVERSAMPLING * np.divide(positives.window, window)
-    # An object that is smaller than the window is more blurred than a scan will meet it.
-    weights = np.where(positives.in_scene, amounts.scene_weight, amounts.crop_weight) * np.minimum(positives.sizes, 1)
-    objects = rng.choice(len(weights), math.ceil(count / amounts.views_of_a_canvas), p=weights / weights.sum())
 
-    def make_views(task: tuple[slice, np.random.Generator]) -> tuple[Samples, np.ndarray]:
-        span, task_rng = task
-        canvases, _ = augmented_canvases(positives, objects[span], amounts, task_rng)
+    def make_views(canvases: LumaChroma, _: np.ndarray, task_rng: np.random.Generator) -> tuple[Samples, np.ndarray]:
         pictures = np.arange(len(canvases.grey)).repeat(amounts.views_of_a_canvas)
         poses = random_poses(len(pictures), centre, pixel_size, amounts, task_rng)
         octaves = stack_octaves(canvases, cascade)
@@ -134,7 +152,5 @@ def passing_views(
         offsets = target_offsets(poses_of(survivors), centre, pixel_size.prod(), ranges, window)
         return Samples(classifiers[-1].cut(octaves, survivors), survivors["sum"]), offsets
 
-    spans = chunks(len(objects), CANVASES_IN_A_TASK)
-    tasks = list(zip(spans, rng.spawn(len(spans)), strict=True))
-    samples, offsets = zip(*parallel_map(make_views, tasks, threads), strict=True)
+    samples, offsets = zip(*map_augmented(make_views, positives, count, amounts, rng, threads), strict=True)
     return Samples.join(samples), np.hstack(offsets)

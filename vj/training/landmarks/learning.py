@@ -7,6 +7,7 @@ import numpy as np
 from vj.cascade.landmarks import MAX_LANDMARKS, LandmarkModel
 from vj.dataset.loading import Dataset
 from vj.dataset.positives import Positives
+from vj.errors import listed
 from vj.labels.keypoints import mirror_order, without_partner
 from vj.runtime.progress import Progress
 from vj.training.landmarks.trainer import LandmarkTrainer
@@ -17,16 +18,11 @@ _FEWEST_LABELS = 8  # of one keypoint in the training set
 _FARTHEST = 1.0  # lengths of the box's longer side, from its centre
 _CORNER = 0.04  # sides: keypoints that all lie so close together are not in pixels
 _MIRROR_PENALTY = 1.3  # times the error: more shows that a mirror swaps some keypoints
-_LISTED = 12
 
 
 class LearnedLandmarks(NamedTuple):
     model: LandmarkModel
     error: float  # the mean on views of the validation set, in sides
-
-
-def _listed(names: list[str] | tuple[str, ...]) -> str:
-    return ", ".join([*names[:_LISTED], "..."] if len(names) > _LISTED else names)
 
 
 def _with_names(positives: Positives, names: tuple[str, ...]) -> Positives:
@@ -66,11 +62,11 @@ def choose_landmarks(dataset: Dataset, can_learn: bool, progress: Progress) -> t
         problem = "they all lie in one corner; they must be in the pixels of the image"
     else:
         objects = sum(int(np.isfinite(part.keypoints.points).any(axis=(1, 2)).sum()) for part in (training, validation))
-        progress.say(f"{objects:,} positives have keypoints, to learn as landmarks: {_listed(chosen)}")
+        progress.say(f"{objects:,} positives have keypoints, to learn as landmarks: {listed(chosen)}")
         if rare := [name for name in names if name not in chosen]:
-            progress.say(f"Left out, because fewer than {_FEWEST_LABELS} objects have them: {_listed(rare)}")
+            progress.say(f"Left out, because fewer than {_FEWEST_LABELS} objects have them: {listed(rare)}")
         return chosen
-    progress.say(f"The keypoints ({_listed(names)}) are left out, because {problem}.")
+    progress.say(f"The keypoints ({listed(names)}) are left out, because {problem}.")
     return ()
 
 
@@ -89,12 +85,12 @@ def learn_landmarks(
         return LearnedLandmarks(*trainer.train(names, order, section, plans))
 
     if mirror and (lone := without_partner(names, training.keypoints.partners)):
-        progress.say(f"Mirror images are not learned, because these have no partner on the other side: {_listed(lone)}")
+        progress.say(f"Mirror images are not learned, because these have no partner on the other side: {listed(lone)}")
         mirror = False
     order = mirror_order(names, training.keypoints.partners) if mirror else ()
     swaps = [f"{names[index]} with {names[other]}" for index, other in enumerate(order) if index < other]
     if swaps:
-        progress.say(f"A mirror swaps {_listed(swaps)}.")
+        progress.say(f"A mirror swaps {listed(swaps)}.")
     result = learned(order)
     if mirror and not swaps:
         progress.say("No keypoints are named as left and right of each other. Trying them without mirror images too.")

@@ -8,10 +8,9 @@ import numpy as np
 from vj.cascade.landmarks import LandmarkModel
 from vj.dataset.positives import Positives
 from vj.features.colour.luma_chroma import LumaChroma
-from vj.runtime.threads import chunks, parallel_map
 from vj.scan.ferns.landmark_regressor import LandmarkRegressor
 from vj.scan.landmark_regression import Shapes, as_complex
-from vj.training.augmentation.positive_views import CANVASES_IN_A_TASK, Augmentation, augmented_canvases, random_poses
+from vj.training.augmentation.positive_views import Augmentation, map_augmented, random_poses
 
 _OCTAVES = 3
 
@@ -48,18 +47,11 @@ def landmark_views(
     centre, side = _centre_and_side(positives)
     truth = as_complex(positives.keypoints.points)
     positives = positives._replace(canvases=LumaChroma(positives.canvases.grey))
-    weights = np.where(positives.in_scene, amounts.scene_weight, amounts.crop_weight) * np.minimum(positives.sizes, 1)
-    weights *= np.isfinite(truth).any(axis=1)
-    canvas_count = math.ceil(count / amounts.views_of_a_canvas)
-    objects = rng.choice(len(weights), canvas_count, p=weights / weights.sum())
 
-    def make_views(task: tuple[slice, np.random.Generator]) -> LandmarkViews:
-        span, task_rng = task
-        canvases, shown = augmented_canvases(positives, objects[span], amounts, task_rng)
+    def make_views(canvases: LumaChroma, shown: np.ndarray, task_rng: np.random.Generator) -> LandmarkViews:
         keypoints = truth[shown]
         if model.mirror_order:
-            for plane in canvases.planes:
-                plane[::2] = plane[::2, :, ::-1]
+            canvases.grey[::2] = canvases.grey[::2, :, ::-1]
             keypoints[::2] = 2 * centre.real - keypoints[::2, model.mirror_order].conj()
         pictures = np.arange(len(shown)).repeat(amounts.views_of_a_canvas)
         centres, axes, _ = random_poses(len(pictures), centre, np.array([side, side]), amounts, task_rng)
@@ -70,6 +62,5 @@ def landmark_views(
         residuals = (keypoints[pictures] - shapes.points) / shapes.axes[:, None]
         return LandmarkViews(regressor.cut_tiles(octaves, shapes), residuals)
 
-    spans = chunks(len(objects), CANVASES_IN_A_TASK)
-    parts = parallel_map(make_views, list(zip(spans, rng.spawn(len(spans)), strict=True)), threads)
+    parts = map_augmented(make_views, positives, count, amounts, rng, threads, eligible=np.isfinite(truth).any(axis=1))
     return LandmarkViews(*map(np.concatenate, zip(*parts, strict=True)))
