@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from vj.cascade.model import Model
-from vj.cascade.model_files import DEFAULT_MODEL, read_model, write_model
+from vj.cascade.model_files import BUNDLED, DEFAULT_MODEL, read_model, write_model
 from vj.cascade.sections import Role
 from vj.files.paths import PathLike
 
@@ -18,6 +18,11 @@ class Cascade(Model):
     """
 
     name: str = "cascade"  # in reports and label files: that of the file that it was loaded from
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """A model whose labels named no class has one that is named after its file. The bundled ones find faces."""
+        return self.classes or ("face" if self.name in BUNDLED else os.path.splitext(self.name)[0],)
 
     def by_stage(self) -> Iterator[Cascade]:
         """The cascade as far as its first stage, its second, and so on. Box regression does not count as a stage."""

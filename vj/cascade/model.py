@@ -92,6 +92,7 @@ class Model:
     recipe: dict[str, Any] = field(default_factory=dict)  # how it was trained
     figures: dict[str, Any] = field(default_factory=dict)  # how it did on the validation set
     landmarks: LandmarkModel | None = None
+    classes: tuple[str, ...] = ()  # the names that its labels gave; none if they gave none
 
     @property
     def window(self) -> Size:

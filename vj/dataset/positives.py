@@ -88,3 +88,7 @@ class Positives(NamedTuple):
         """The canvases without the surroundings."""
         (x, y), (width, height) = self.format.padding, self.format.object_size
         return self.canvases.cropped(x, y, x + width, y + height)
+
+    def mean_object(self) -> np.ndarray:
+        """uint8, in grey."""
+        return self.objects_only().grey.mean(axis=0).astype(np.uint8)

@@ -37,6 +37,7 @@ class ImageRecord(NamedTuple):
     objects: int = 0
     split: str = ""
     keypoints: Keypoints | None = None  # of each box, or of the one object that it is a crop of
+    classes: tuple[str, ...] = ()  # of each box; "" where the labels name none
 
     @property
     def identity(self) -> object:
@@ -52,7 +53,7 @@ def _labelled(labels: Labels, findings: Findings, test_split: bool) -> Iterator[
         else:
             findings.note("Left out, because no label file names them", str(path))
     test_split = test_split or all(image.split == "test" for image in labels.images)  # then it was asked for
-    for path, boxes, ignored, _, split, keypoints in labels.images:
+    for path, boxes, ignored, _, split, keypoints, classes in labels.images:
         for fault in keypoints.faults:
             findings.note("Left out, as faulty keypoints", fault)
         if labels.format == "images":
@@ -66,7 +67,9 @@ def _labelled(labels: Labels, findings: Findings, test_split: bool) -> Iterator[
             findings.note("Left untouched, as the test split", str(path))
         else:
             order = np.argsort(ignored, kind="stable")
-            yield ImageRecord(path, str(path), boxes[order], int((~ignored).sum()), split, keypoints.pick(order))
+            objects = int((~ignored).sum())
+            its_classes = tuple(classes[index] for index in order)
+            yield ImageRecord(path, str(path), boxes[order], objects, split, keypoints.pick(order), its_classes)
 
 
 def _plain_images(folder: Path, findings: Findings) -> list[ImageRecord]:

@@ -11,6 +11,7 @@ from vj.labels.keypoints import numbered_names
 from vj.runtime.jit import kernel
 
 _NO_LANDMARKS = np.zeros((0, 0, 2), np.float32)
+_NO_CLASSES = np.zeros(0, str)
 _ROWS_IN_A_NOTEBOOK = 60
 
 
@@ -47,10 +48,13 @@ class Detections:
     # float32 (n, landmarks, 2): x and y, where the first pixel reaches from 0 to 1. They may lie outside the image.
     landmarks: np.ndarray = field(default_factory=lambda: _NO_LANDMARKS)
     landmark_names: tuple[str, ...] = ()
+    classes: np.ndarray = field(default_factory=lambda: _NO_CLASSES)  # str (n,): each one's class name
 
     def __post_init__(self) -> None:
         if self.landmarks is _NO_LANDMARKS:
             object.__setattr__(self, "landmarks", np.zeros((len(self), 0, 2), np.float32))
+        if self.classes is _NO_CLASSES:
+            object.__setattr__(self, "classes", np.full(len(self), ""))
 
     @staticmethod
     def within(
@@ -61,11 +65,13 @@ class Detections:
         ids: np.ndarray,
         landmarks: np.ndarray = _NO_LANDMARKS,
         landmark_names: tuple[str, ...] = (),
+        classes: np.ndarray = _NO_CLASSES,
     ) -> Detections:
         """From boxes that are neither rounded nor clipped to the grey `image`."""
         rounded = np.empty(boxes.shape, np.int32)
         _round_and_clip(np.ascontiguousarray(boxes, float), image.shape[1], image.shape[0], rounded)
-        return Detections(rounded, scores, ids.astype(np.int32), angles.astype(np.float32), landmarks, landmark_names)
+        ids, angles = ids.astype(np.int32), angles.astype(np.float32)
+        return Detections(rounded, scores, ids, angles, landmarks, landmark_names, classes)
 
     @property
     def corners(self) -> np.ndarray:
@@ -110,4 +116,4 @@ class Detections:
         """Some of the detections, as in `faces[faces.scores > 0.9]` or `faces[:1]`."""
         chosen = np.atleast_1d(np.arange(len(self))[index])
         boxes, scores, ids, angles = self.boxes[chosen], self.scores[chosen], self.ids[chosen], self.angles[chosen]
-        return Detections(boxes, scores, ids, angles, self.landmarks[chosen], self.landmark_names)
+        return Detections(boxes, scores, ids, angles, self.landmarks[chosen], self.landmark_names, self.classes[chosen])

@@ -87,6 +87,7 @@ class Detector:
             raise Error(f"max_size {max_size} is below the smallest size, a height of {self._smallest * window[1]:g}")
         self._pipeline = cached_pipeline(cascade)
         self._landmark_names = cascade.landmark_names
+        self.class_names = np.array(cascade.class_names)
 
     @property
     def name(self) -> str:
@@ -108,7 +109,8 @@ class Detector:
         merged, scores, angles = self._best_boxes(picture)
         landmarks = self.find_landmarks(picture, merged.boxes, angles)
         ids, names = np.arange(len(scores)), self._landmark_names
-        return Detections.within(picture.grey, merged.boxes, scores, angles, ids, landmarks, names)
+        classes = self.class_names[merged.classes]
+        return Detections.within(picture.grey, merged.boxes, scores, angles, ids, landmarks, names, classes)
 
     def read(self, image: Picture) -> LumaChroma:
         """The picture as the model sees it."""

@@ -20,13 +20,18 @@ class MergedBoxes(NamedTuple):
     boxes: np.ndarray  # (n, 4): x, y, width, height
     counts: np.ndarray  # int32 (n,): of windows
     strengths: np.ndarray  # float64 (n,): the evidence for each box, by the rule of whatever merged its windows
+    classes: np.ndarray  # int32 (n,): each one's number among the model's
+
+    @staticmethod
+    def of_one_class(boxes: np.ndarray, counts: np.ndarray, strengths: np.ndarray) -> MergedBoxes:
+        return MergedBoxes(boxes, counts, strengths, np.zeros(len(counts), np.int32))
 
     @staticmethod
     def join(parts: Sequence[MergedBoxes]) -> MergedBoxes:
         return MergedBoxes(*map(np.concatenate, zip(*parts, strict=True)))
 
     def pick(self, chosen: np.ndarray | slice) -> MergedBoxes:
-        return MergedBoxes(self.boxes[chosen], self.counts[chosen], self.strengths[chosen])
+        return MergedBoxes(self.boxes[chosen], self.counts[chosen], self.strengths[chosen], self.classes[chosen])
 
 
 class _SortedBoxes(NamedTuple):
@@ -183,6 +188,6 @@ def merge_windows(windows: np.ndarray, margins: np.ndarray, settings: Suppressio
     """
     most = len(margins)
     weights = np.square(margins + settings.margin_offset)
-    room = MergedBoxes(np.zeros((most, 4)), np.zeros(most, np.int32), np.zeros(most))
-    merged = room.pick(slice(_merge(windows, weights, settings.merge_iou, _make_scratch(most), *room)))
+    room = MergedBoxes.of_one_class(np.zeros((most, 4)), np.zeros(most, np.int32), np.zeros(most))
+    merged = room.pick(slice(_merge(windows, weights, settings.merge_iou, _make_scratch(most), *room[:3])))
     return merged.pick(not_covered(merged, settings)) if len(merged.counts) > 1 else merged

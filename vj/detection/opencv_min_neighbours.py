@@ -117,7 +117,7 @@ def group_neighbours(boxes: np.ndarray, weights: np.ndarray, min_neighbours: int
     """
     count = len(boxes)
     if not count:
-        return MergedBoxes(boxes, np.ones(count, np.int32), weights)
-    out = MergedBoxes(np.empty((count, 4), np.int32), np.empty(count, np.int32), np.empty(count))
+        return MergedBoxes.of_one_class(boxes, np.ones(count, np.int32), weights)
+    out = MergedBoxes.of_one_class(np.empty((count, 4), np.int32), np.empty(count, np.int32), np.empty(count))
     count = _group(boxes, weights, boxes[:, 0].argsort(), min_neighbours, eps, np.zeros((6, count), np.int64), out)
     return out.pick(slice(count))

@@ -131,9 +131,9 @@ class Pipeline:
         if zoom > 1 and picture.grey.size:
             picture = LumaChroma(cv2.resize(picture.grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR_EXACT))
         boxes, sums = self.passing_windows(picture, smallest * zoom, largest * zoom, threads, shard)
-        boxes, counts, sums = group_neighbours(round_as_opencv(boxes), sums, 0)
+        boxes, counts, sums, classes = group_neighbours(round_as_opencv(boxes), sums, 0)
         margins = np.maximum(sums - last_threshold, 0)
-        return MergedBoxes(boxes / zoom, counts, counts + margins / (1 + margins))
+        return MergedBoxes(boxes / zoom, counts, counts + margins / (1 + margins), classes)
 
 
 @functools.lru_cache(8)

@@ -21,12 +21,12 @@ def _find_in_rotated(find: Finder, picture: LumaChroma, angle: float, settings: 
     size = np.array(picture.size)
     rotated_size = np.ceil(np.abs(to_original) @ size - 1e-6).astype(int)
     matrix = np.column_stack([to_original, (size - 1) / 2 - to_original @ (rotated_size - 1) / 2])
-    boxes, counts, strengths = find(picture.warped(matrix, tuple(rotated_size.tolist()), replicate=False))
+    boxes, counts, strengths, classes = find(picture.warped(matrix, tuple(rotated_size.tolist()), replicate=False))
     centres = (boxes[:, :2] + boxes[:, 2:] / 2 - rotated_size / 2) @ to_original.T + size / 2
     sides = np.sqrt(boxes[:, 2:] ** 2 @ to_original**2)  # the upright box around the ellipse within the tilted box
     inside = ((centres >= 0) & (centres <= size)).all(axis=1)
     upright_boxes = np.hstack([centres - sides / 2, sides])
-    return MergedBoxes(upright_boxes, counts, strengths * settings.rotation_penalty).pick(inside)
+    return MergedBoxes(upright_boxes, counts, strengths * settings.rotation_penalty, classes).pick(inside)
 
 
 def _find_at_angle(find: Finder, picture: LumaChroma, angle: float, settings: Suppression) -> MergedBoxes:

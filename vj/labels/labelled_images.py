@@ -28,6 +28,7 @@ class LabelledImage(NamedTuple):
     details: np.ndarray  # float64 (n, any): those of each annotation
     split: str  # "train", "valid", "test" or ""
     keypoints: Keypoints
+    classes: tuple[str, ...] = ()  # of each box; "" where the labels name none
 
 
 class Labels(NamedTuple):
@@ -43,8 +44,6 @@ def of_class(
     classes = sorted({annotation.label for annotation in annotations if annotation.box and annotation.label})
     names = {name.casefold() for name in classes}
     if wanted is None:
-        if len(names) > 1:
-            raise Error(f"{source}: there are {len(classes)} classes, so choose one with --class: {listed(classes)}")
         return annotations
     key = str(wanted).strip().casefold()
     if required and names and key not in names:
@@ -116,7 +115,8 @@ def _labelled_image(path: Path, annotations: list[Annotation], root: Path, split
     first = annotations[0]
     if first.image != first.file.stem:  # a label file that is not named for its image may be named for a split
         names.insert(0, first.file.stem)
-    return LabelledImage(path, boxes, ignored, details, split_named(*names) or splits.get(path.stem, ""), keypoints)
+    split = split_named(*names) or splits.get(path.stem, "")
+    return LabelledImage(path, boxes, ignored, details, split, keypoints, tuple(item.label for item in objects))
 
 
 def collect(annotations: Iterable[Annotation], finder: ImageFinder, root: Path) -> list[LabelledImage]:

@@ -174,4 +174,4 @@ def _detect_by_score(
     max_height = max(min_height, min(largest[0] * height / width, largest[1])) if all(largest) else None
     threshold = _threshold_for(neighbours, cascade.scoring.threshold)
     detections, counts = Detector(cascade, threshold, min_height, max_height, threads).detect_with_counts(picture)
-    return MergedBoxes(detections.boxes, counts, detections.scores)
+    return MergedBoxes.of_one_class(detections.boxes, counts, detections.scores)

@@ -20,7 +20,7 @@ def array_or_empty(array: np.ndarray) -> ArrayOrEmpty:
 def group_as_opencv(boxes: np.ndarray, weights: np.ndarray, min_neighbours: int, eps: float = EPS) -> MergedBoxes:
     """With a threshold of 0 or less, OpenCV returns every box as it is."""
     if min_neighbours <= 0:
-        return MergedBoxes(boxes, np.ones(len(boxes), np.int32), weights)
+        return MergedBoxes.of_one_class(boxes, np.ones(len(boxes), np.int32), weights)
     return group_neighbours(boxes, weights, min_neighbours, eps)
 
 

@@ -15,10 +15,10 @@ _FEW_POSITIVES = 200
 _MAX_ON_THE_SHEET = 99
 
 
-def save_sample_sheet(path: Path, positives: Positives, mean: np.ndarray) -> None:
+def save_sample_sheet(path: Path, positives: Positives) -> None:
     objects = positives.objects_only().grey
     shown = objects[np.linspace(0, len(objects) - 1, min(len(objects), _MAX_ON_THE_SHEET)).astype(int)]
-    write_image(path, contact_sheet([mean, *shown], ["mean"], side=64))
+    write_image(path, contact_sheet([positives.mean_object(), *shown], ["mean"], side=64))
 
 
 def _roughly(false_boxes: float) -> str:

@@ -1,13 +1,8 @@
 """`vj.train`: from the user's files to a finished cascade."""
 
-import json
 import time
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from vj import __version__
 from vj.cascade.cascade import Cascade
 from vj.cascade.model_files import check_model_output, means_xml
 from vj.dataset.findings import Findings
@@ -20,18 +15,9 @@ from vj.files.overwrite_checks import check_pictures, protect_inputs
 from vj.files.paths import PathLike
 from vj.runtime.progress import Progress
 from vj.runtime.threads import thread_count
-from vj.training.advice import final_advice, save_sample_sheet
-from vj.training.checkpoint import Checkpoint, TrainingState
-from vj.training.landmarks.learning import choose_landmarks, learn_landmarks
-from vj.training.recipes.accurate import accurate_canvas, accurate_recipe
-from vj.training.recipes.classic import classic_canvas, classic_recipe
-from vj.training.recipes.plans import Recipe
+from vj.training.advice import save_sample_sheet
+from vj.training.fitting import RECIPES, TrainingJob, fit_cascade
 from vj.training.recipes.user_options import UserOptions
-from vj.training.score_calibration import calibrate
-from vj.training.section_trainer import SectionTrainer
-from vj.training.unlabelled_objects import report_unlabelled_objects
-
-RECIPES = {"accurate": (accurate_canvas, accurate_recipe), "classic": (classic_canvas, classic_recipe)}
 
 
 def _recipe_name(recipe: str | None, output: PathLike | None) -> str:
@@ -53,18 +39,6 @@ def _checked_window(window: int | Size | None) -> Size | None:
         raise Error(f"window must be a side or (width, height), not {window!r}")
     width, height = (whole_number("a side of the window", side, MIN_TRAINING_SIDE, MAX_TRAINING_SIDE) for side in sides)
     return width, height
-
-
-def _train_sections(trainer: SectionTrainer, recipe: Recipe, max_stages: int | None, checkpoint: Checkpoint) -> None:
-    state = trainer.state
-    while state.plan_index < len(recipe.sections):
-        if len(state.stages) == max_stages:
-            state.stop_reason = "it has the stages that were asked for"
-            break
-        trainer.step(recipe.sections[state.plan_index])
-        if not state.stages:
-            raise Error(f"not even one stage could be trained: {state.stop_reason}")
-        checkpoint.save(state)
 
 
 def train(
@@ -114,7 +88,7 @@ def train(
         sheets = [sample_sheet, unlabelled_sheet]
         check_pictures(sheets, [], overwrite)
     name = _recipe_name(recipe, output)
-    canvas_for, plan_recipe = RECIPES[name]
+    canvas_for, _ = RECIPES[name]
     window = _checked_window(window)
     options = UserOptions(stages, hit_rate, false_alarm_rate, variant, depth, mirror).checked()
     seed = whole_number("seed", seed, 0)
@@ -130,31 +104,12 @@ def train(
         finally:  # they may explain an error too
             report.say(*findings.lines())
         report.say(dataset.overview())
-        mean = dataset.training.positives.objects_only().grey.mean(axis=0).astype(np.uint8)
         if sample_sheet:
-            save_sample_sheet(sample_sheet, dataset.training.positives, mean)
+            save_sample_sheet(sample_sheet, dataset.training.positives)
             report.say(f"Look at {sample_sheet}: the mean should show the object's outline.")
 
-        landmark_names = choose_landmarks(dataset, name == "accurate", report)
-        plans = plan_recipe(dataset, options)
-        description = {"name": name, "seed": seed, **options._asdict(), "data": dataset.overview()}
-        checkpoint = Checkpoint(output, json.dumps([__version__, fingerprint, description]), report)
-        state = checkpoint.load() or TrainingState(Cascade((), plans.search, suppression=plans.suppression))
-        trainer = SectionTrainer(dataset, state, seed, threads, report)
-        _train_sections(trainer, plans, options.stages, checkpoint)
-        report.say(f"Finished after {len(state.stages)} stages: {state.stop_reason}.")
-
-        trainer.search_for_unlabelled_objects()
-        report.say(*report_unlabelled_objects(state.unlabelled, dataset, unlabelled_sheet))
-        cascade = plans.finish(trainer.usable_cascade())
-        scoring, rates = calibrate(cascade, plans.size_prior, trainer.dataset.validation, seed, threads)
-        figures = {**rates, "stop": state.stop_reason, "stages": state.stages, "mean": mean.tobytes().hex()}
-        learned = landmark_names and learn_landmarks(dataset, landmark_names, options.mirror, seed, threads, report)
-        if learned:
-            cascade = replace(cascade, landmarks=learned.model)
-            figures["landmark_error"] = round(learned.error, 4)
-        cascade = replace(cascade, scoring=scoring, recipe=description, figures=figures)
-        report.say(*final_advice(rates, dataset, state.stop_reason))
+        job = TrainingJob(name, options, seed, threads, None if output is None else Path(output), unlabelled_sheet)
+        cascade, checkpoint = fit_cascade(dataset, fingerprint, job, report)
         report.say(f"Training took {time.perf_counter() - started:.0f} s.")
     finally:
         report.end()

@@ -73,7 +73,7 @@ def find_unlabelled_objects(cascade: Cascade, dataset: Dataset, threads: int) ->
 
     by_scene = parallel_map(strong_boxes, scenes, threads)
     scene_of_box = np.repeat(np.arange(len(scenes)), [len(merged.boxes) for merged in by_scene])
-    boxes, _, strengths = MergedBoxes.join(by_scene)
+    boxes, _, strengths, _ = MergedBoxes.join(by_scene)
     objects = np.argsort(-strengths, kind="stable")[: _count_objects(strengths, low_quantiles, median)]
     return UnlabelledObjects(scene_of_box[objects], boxes[objects])
 
