@@ -22,9 +22,10 @@ from vj.files.images.decoding import read_pages
 from vj.files.images.reading import pixels_of
 from vj.files.images.writing import Copy, check_copy_size, copy_of, write_pages
 from vj.files.inputs import Input
-from vj.files.output_names import Crops, copy_targets, crop_targets, named_like_crops
+from vj.files.output_names import Crops, check_folder, copy_targets, crop_targets, named_like_crops
 from vj.files.overwrite_checks import check_pictures
 from vj.files.video.frames import Frame
+from vj.rendering.class_names import class_folders
 from vj.rendering.drawing import draw_on
 from vj.rendering.object_crops import CropStyle, crops_of
 from vj.runtime.progress import progress_bar
@@ -37,7 +38,7 @@ lazy from vj.files.video.recording import recording
 class Job(NamedTuple):
     source: Input
     drawing: Path | None = None
-    crops: Crops | None = None
+    crops: dict[str, Crops] | None = None  # by class
     crop_style: CropStyle = CropStyle()
     largest: bool = False  # only that object counts
 
@@ -56,16 +57,27 @@ class FrameResult(NamedTuple):
     pixels: np.ndarray | None = None  # of a video's frame; they are drawn on once the next result is asked for
 
 
-def plan_jobs(inputs: list[Input], draw: str | None, crops: str | None, overwrite: bool) -> list[Job]:
+def _crops_by_class(inputs: list[Input], folder: str, classes: tuple[str, ...]) -> list[dict[str, Crops]]:
+    """For each input. Several classes get a subfolder each."""
+    check_folder(folder)
+    folders = class_folders(folder, classes).values() if len(classes) > 1 else [folder]
+    by_class = [crop_targets(inputs, str(its_folder)) for its_folder in folders]
+    return [dict(zip(classes, targets, strict=True)) for targets in zip(*by_class, strict=True)]
+
+
+def plan_jobs(
+    inputs: list[Input], draw: str | None, crops: str | None, overwrite: bool, classes: tuple[str, ...] = ()
+) -> list[Job]:
     """No output of these jobs would replace an input, another output, or a picture that vj did not write."""
     names = [source.name for source in inputs]
     drawings = [] if draw is None else copy_targets(inputs, draw)
-    starts = [] if crops is None else crop_targets(inputs, crops)
+    targets = [] if crops is None else _crops_by_class(inputs, crops, classes)
+    starts = [start for by_class in targets for start in by_class.values()]
     in_the_way = named_like_crops(starts, [*names, *drawings]) if starts else []
     if clashes := set(in_the_way) & set(map(str, drawings)):
         raise Error(f"{min(clashes)}: a crop could overwrite this drawing; the crops need a folder of their own")
     check_pictures([*drawings, *in_the_way, *(start.path(None, 0) for start in starts)], names, overwrite)
-    columns = itertools.zip_longest(inputs, drawings, starts)
+    columns = itertools.zip_longest(inputs, drawings, targets)
     return [Job(*row) for row in columns]
 
 
@@ -79,12 +91,13 @@ def failing_alone(name: str) -> Iterator[None]:
 
 
 def _save_crops(
-    crops: Crops, style: CropStyle, picture: Copy, detections: Detections, frame: int | None, pixel_aspect: float = 1
-) -> None:
+    crops: dict[str, Crops], style: CropStyle, picture: Copy, detections: Detections, frame: int | None,
+    pixel_aspect: float = 1,
+) -> None:  # fmt: skip
     shown = with_square_pixels(picture.pixels, pixel_aspect) if len(detections) else picture.pixels
     arrays = crops_of(shown, on_resized(detections, picture.pixels, shown), style)
-    for pixels, number in zip(arrays, detections.ids.tolist(), strict=True):
-        write_pages(crops.path(frame, number), [picture._replace(pixels=pixels)])
+    for pixels, number, name in zip(arrays, detections.ids.tolist(), detections.classes, strict=True):
+        write_pages(crops[name].path(frame, number), [picture._replace(pixels=pixels)])
 
 
 def _image(detector: Detector, folder: Path, job: Job) -> list[FrameResult | Error]:
@@ -108,7 +121,8 @@ def _image(detector: Detector, folder: Path, job: Job) -> list[FrameResult | Err
                 detections = job.chosen(detector.detect(pixels))
                 results.append(FrameResult(job.source, detections, pixels.shape[1::-1], number, time))
                 if copy and job.crops:
-                    _save_crops(Crops(folder / job.crops.start), job.crop_style, copy, detections, number)
+                    crops = {name: Crops(folder / target.start) for name, target in job.crops.items()}
+                    _save_crops(crops, job.crop_style, copy, detections, number)
                 if copy and job.drawing:
                     drawn.append(copy._replace(pixels=draw_on(copy.pixels, detections)))
             if job.drawing:

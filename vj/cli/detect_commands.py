@@ -86,18 +86,21 @@ def detect(
     sources, failed = find_inputs(inputs, outputs)
     if not sources:
         return 1
-    jobs = [job._replace(crop_style=style, largest=largest) for job in plan_jobs(sources, draw, crops, overwrite)]
+    classes = detector.cascade.class_names
+    planned = plan_jobs(sources, draw, crops, overwrite, classes)
+    jobs = [job._replace(crop_style=style, largest=largest) for job in planned]
     if len(jobs) > 1:  # threads take whole images, and OpenCV's own would only get in their way
         cv2.setNumThreads(0)
     with _cluster(scheduler) as cluster:
         writer: Writer
         if format == "yolo":
-            writer = exporting.YoloSaver(detector.name, yolo_folder, sources, overwrite, names)
+            writer = exporting.YoloSaver(classes, yolo_folder, sources, overwrite, names)
         elif format == "coco":
-            writer = exporting.CocoPrinter(detector.name, track, names)
+            writer = exporting.CocoPrinter(classes, track, names)
         else:
             frames = any(source.has_frames for source in sources)
-            writer = Printer(format, (source.name for source in sources), "angles" in options, frames, names)
+            images = (source.name for source in sources)
+            writer = Printer(format, images, "angles" in options, frames, names, bool(detector.cascade.classes))
         with contextlib.closing(writer), contextlib.closing(detect_files(detector, jobs, track, *cluster)) as results:
             for result in results:
                 if isinstance(result, Error):
@@ -126,7 +129,8 @@ def webcam(
     window = window and not problem
     source = Input(live.name, "", is_video=True)
     prints = format or landmarks or not window
-    printer = Printer(format or "table", [live.name], "angles" in options, True, names) if prints else None
+    classes = bool(detector.cascade.classes)
+    printer = Printer(format or "table", [live.name], "angles" in options, True, names, classes) if prints else None
     record = None if draw is None else Path(draw)
     with contextlib.closing(watch(live, detector, track, window, record, largest)) as frames:
         for frame, found in frames:

@@ -6,19 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from vj.cascade.model_files import BUNDLED
 from vj.cli.batch_loop import FrameResult
 from vj.detection.detections import Detections
 from vj.errors import printable
 from vj.files.inputs import Input
 from vj.labels.annotations import frame_name
-from vj.labels.formats.coco import CocoDocument
+from vj.labels.formats.coco_export import CocoDocument
 from vj.labels.formats.yolo_export import YoloFolder
-
-
-def _class_name(model: str) -> str:
-    """What label files call a model's objects: its file's name. The bundled models all find faces."""
-    return "face" if model in BUNDLED else Path(model).stem
 
 
 def _keypoints(detections: Detections, names: tuple[str, ...]) -> np.ndarray:
@@ -29,8 +23,8 @@ def _keypoints(detections: Detections, names: tuple[str, ...]) -> np.ndarray:
 class CocoPrinter:
     """Prints one document at the end."""
 
-    def __init__(self, model: str, tracked: bool, landmarks: tuple[str, ...]) -> None:
-        self._document = CocoDocument(_class_name(model), landmarks)
+    def __init__(self, classes: tuple[str, ...], tracked: bool, landmarks: tuple[str, ...]) -> None:
+        self._document = CocoDocument(classes, landmarks)
         self._landmarks = landmarks
         self._tracked = tracked
 
@@ -40,7 +34,9 @@ class CocoPrinter:
         name = name if result.frame is None else f"{frame_name(name, result.frame)}.jpg"
         tracks = detections.ids if self._tracked and result.source.is_video else None
         keypoints = _keypoints(detections, self._landmarks)
-        self._document.add(name, result.size, detections.boxes, detections.scores, tracks, keypoints)
+        self._document.add(
+            name, result.size, detections.boxes, detections.scores, detections.classes, tracks, keypoints
+        )
 
     def close(self) -> None:
         json.dump(self._document.content, sys.stdout)
@@ -49,15 +45,16 @@ class CocoPrinter:
 
 class YoloSaver:
     def __init__(
-        self, model: str, folder: str, inputs: list[Input], overwrite: bool, landmarks: tuple[str, ...]
+        self, classes: tuple[str, ...], folder: str, inputs: list[Input], overwrite: bool, landmarks: tuple[str, ...]
     ) -> None:
         self._landmarks = landmarks
         self._name = folder
-        self._folder = YoloFolder(folder, inputs, _class_name(model), overwrite, landmarks)
+        self._folder = YoloFolder(folder, inputs, classes, overwrite, landmarks)
 
     def add(self, result: FrameResult) -> None:
         keypoints = _keypoints(result.detections, self._landmarks)
-        self._folder.add(result.source, result.frame, result.size, result.detections.boxes, keypoints, result.pixels)
+        boxes, classes = result.detections.boxes, result.detections.classes
+        self._folder.add(result.source, result.frame, result.size, boxes, classes, keypoints, result.pixels)
 
     def close(self) -> None:
         self._folder.close()

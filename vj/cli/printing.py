@@ -12,6 +12,7 @@ from tqdm import tqdm
 from vj.cli.batch_loop import FrameResult
 from vj.detection.detections import Detections, landmark_columns
 from vj.errors import printable
+from vj.rendering.class_names import to_cell
 
 
 class Writer(Protocol):
@@ -35,6 +36,7 @@ class Printer:
         angles: bool = False,
         frames: bool = False,
         landmarks: tuple[str, ...] = (),
+        classes: bool = False,
     ) -> None:
         self._style = style
         self._csv = csv.writer(sys.stdout, lineterminator="\n")
@@ -43,6 +45,7 @@ class Printer:
         self._columns += ["frame", "time", "id"] if frames else []
         self._landmark_columns = landmark_columns(landmarks)
         self._columns += self._landmark_columns
+        self._columns += ["class"] if classes else []
         self._width = max(len("image"), max(len(printable(name)) for name in names))
         if style == "csv":
             self._csv.writerow(["image", *map(_safe_in_a_spreadsheet, self._columns)])
@@ -50,7 +53,10 @@ class Printer:
             self._line("image", map(printable, self._columns))
 
     def _line(self, name: str, cells: Iterable[object]) -> None:
-        aligned = (str(cell).rjust(max(len(column), 7)) for cell, column in zip(cells, self._columns, strict=False))
+        aligned = (
+            f" {printable(str(cell))}" if column == "class" else str(cell).rjust(max(len(column), 7))
+            for cell, column in zip(cells, self._columns, strict=False)
+        )
         print(" ".join([printable(name).ljust(self._width), *aligned]).rstrip())
 
     def add(self, result: FrameResult) -> None:
@@ -70,6 +76,8 @@ class Printer:
             print(json.dumps({"image": result.source.name, **when, "detections": rows}))
         elif self._style == "csv":
             for row in rows or [{}]:  # an image without detections gets a row without a box
+                if "class" in row:
+                    row["class"] = to_cell(row["class"])
                 self._csv.writerow([_safe_in_a_spreadsheet(result.source.name), *self._cells(row | when)])
         else:
             self._print_for_reading(result, [row | when for row in rows])

@@ -49,6 +49,8 @@ class Detections:
     landmarks: np.ndarray = field(default_factory=lambda: _NO_LANDMARKS)
     landmark_names: tuple[str, ...] = ()
     classes: np.ndarray = field(default_factory=lambda: _NO_CLASSES)  # str (n,): each one's class name
+    # All that the model's labels named, found here or not. Without any, as for `face`, tables have no class column.
+    class_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.landmarks is _NO_LANDMARKS:
@@ -66,12 +68,13 @@ class Detections:
         landmarks: np.ndarray = _NO_LANDMARKS,
         landmark_names: tuple[str, ...] = (),
         classes: np.ndarray = _NO_CLASSES,
+        class_names: tuple[str, ...] = (),
     ) -> Detections:
         """From boxes that are neither rounded nor clipped to the grey `image`."""
         rounded = np.empty(boxes.shape, np.int32)
         _round_and_clip(np.ascontiguousarray(boxes, float), image.shape[1], image.shape[0], rounded)
         ids, angles = ids.astype(np.int32), angles.astype(np.float32)
-        return Detections(rounded, scores, ids, angles, landmarks, landmark_names, classes)
+        return Detections(rounded, scores, ids, angles, landmarks, landmark_names, classes, class_names)
 
     @property
     def corners(self) -> np.ndarray:
@@ -79,20 +82,24 @@ class Detections:
         return np.hstack([self.boxes[:, :2], self.boxes[:, :2] + self.boxes[:, 2:]])
 
     def to_dict(self) -> dict[str, list[Any]]:
-        """The boxes, scores, ids, angles and any landmarks as lists, ready for JSON."""
-        names = "boxes", "scores", "ids", "angles", *["landmarks"] * bool(self.landmarks.shape[1])
+        """The boxes, scores, ids, angles, and any landmarks and classes as lists, ready for JSON."""
+        names = ["boxes", "scores", "ids", "angles"]
+        names += ["landmarks"] if self.landmarks.shape[1] else []
+        names += ["classes"] if self.class_names else []
         return {name: getattr(self, name).tolist() for name in names}
 
     @property
     def _columns(self) -> list[str]:
         names = self.landmark_names or tuple(numbered_names(self.landmarks.shape[1]))
-        return ["x", "y", "width", "height", "score", "angle", "id", *landmark_columns(names)]
+        columns = ["x", "y", "width", "height", "score", "angle", "id", *landmark_columns(names)]
+        return [*columns, "class"] if self.class_names else columns
 
     def records(self) -> list[dict[str, Any]]:
         """A dict for each object, ready for JSON or `pandas.DataFrame`. Angles and landmarks have two decimals."""
         points = self.landmarks.reshape(len(self), 2 * self.landmarks.shape[1])
         angles, *coordinates = np.vstack([self.angles, points.T]).astype(float).round(2) + 0.0  # never -0.0
-        columns = (column.tolist() for column in (*self.boxes.T, self.scores, angles, self.ids, *coordinates))
+        classes = [self.classes] if self.class_names else []
+        columns = (column.tolist() for column in (*self.boxes.T, self.scores, angles, self.ids, *coordinates, *classes))
         keys = self._columns
         return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
 
@@ -116,4 +123,5 @@ class Detections:
         """Some of the detections, as in `faces[faces.scores > 0.9]` or `faces[:1]`."""
         chosen = np.atleast_1d(np.arange(len(self))[index])
         boxes, scores, ids, angles = self.boxes[chosen], self.scores[chosen], self.ids[chosen], self.angles[chosen]
-        return Detections(boxes, scores, ids, angles, self.landmarks[chosen], self.landmark_names, self.classes[chosen])
+        landmarks, classes = self.landmarks[chosen], self.classes[chosen]
+        return Detections(boxes, scores, ids, angles, landmarks, self.landmark_names, classes, self.class_names)

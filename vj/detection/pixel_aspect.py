@@ -26,7 +26,10 @@ def on_resized(detections: Detections, old: np.ndarray, new: np.ndarray) -> Dete
     boxes = detections.boxes * np.tile(scales, 2)
     landmarks = (detections.landmarks * scales).astype(np.float32)
     scores, angles, ids = detections.scores, detections.angles, detections.ids
-    return Detections.within(new, boxes, scores, angles, ids, landmarks, detections.landmark_names)
+    classes, class_names = detections.classes, detections.class_names
+    return Detections.within(
+        new, boxes, scores, angles, ids, landmarks, detections.landmark_names, classes, class_names
+    )
 
 
 def detect_in_frame(find: Callable[[np.ndarray], Detections], frame: Frame) -> Detections:

@@ -43,7 +43,8 @@ def _stage_table(cascade: Cascade) -> Table:
 
 def model_summary(name: str, cascade: Cascade) -> Iterator[str | Table]:
     sections = cascade.sections
-    facts = {
+    facts: dict[str, object] = {
+        "classes": ", ".join(cascade.classes) or None,
         "window": "{}x{}".format(*cascade.window),
         "stages": cascade.stage_count,
         "weak classifiers": cascade.weak_classifier_count,

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from vj.files.text import decimal, read_lines
 from vj.labels.annotations import FARTHEST, Annotation, Box, Point, around, errors_at, pixel_box
 from vj.labels.keypoints import UNKNOWN, by_name, noting_faults, numbered_names
@@ -81,41 +79,3 @@ def _around_rotated(box: Box, degrees: float) -> Box:
     cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
     across, down = width * cos + height * sin, width * sin + height * cos
     return x + (width - across) / 2, y + (height - down) / 2, across, down
-
-
-class CocoDocument:
-    """Detections of one class, as a whole data set, which is what labelling tools import."""
-
-    def __init__(self, class_name: str, keypoint_names: tuple[str, ...] = ()) -> None:
-        category = {"id": 1, "name": class_name, "supercategory": ""}
-        if keypoint_names:
-            category |= {"keypoints": keypoint_names, "skeleton": []}
-        self.content: dict[str, Any] = {
-            "info": {"description": "Detections by vj"},
-            "licenses": [],
-            "categories": [category],
-            "images": [],
-            "annotations": [],
-        }
-
-    def add(
-        self,
-        name: str,
-        size: tuple[int, int],
-        boxes: np.ndarray,
-        scores: np.ndarray,
-        tracks: np.ndarray | None,
-        keypoints: np.ndarray,
-    ) -> None:
-        """`keypoints` are (boxes, names, 2)."""
-        images, annotations = self.content["images"], self.content["annotations"]
-        images.append({"id": len(images) + 1, "file_name": name, "width": size[0], "height": size[1]})
-        for index, box in enumerate(boxes.tolist()):
-            annotation = {"id": len(annotations) + 1, "image_id": len(images), "category_id": 1, "bbox": box}
-            annotation |= {"area": box[2] * box[3], "iscrowd": 0, "segmentation": [], "score": float(scores[index])}
-            if tracks is not None:
-                annotation["track_id"] = int(tracks[index])
-            if points := keypoints[index].tolist():
-                annotation["keypoints"] = [value for x, y in points for value in (round(x, 2), round(y, 2), 2)]
-                annotation["num_keypoints"] = len(points)
-            annotations.append(annotation)

@@ -60,9 +60,9 @@ def _label_names(inputs: list[Input]) -> list[str]:
     return [path.as_posix() for path in distinct(map(Path, names))]
 
 
-def _label_line(box: np.ndarray, keypoints: np.ndarray) -> str:
+def _label_line(class_number: int, box: np.ndarray, keypoints: np.ndarray) -> str:
     """From shares of the image. Ultralytics refuses a keypoint outside it, so such a one counts as not labelled."""
-    words = ["0", *(f"{share:.8f}" for share in box)]
+    words = [str(class_number), *(f"{share:.8f}" for share in box)]
     words += [f"{x:.8f} {y:.8f} 2" if 0 <= min(x, y) <= max(x, y) <= 1 else "0 0 0" for x, y in keypoints]
     return " ".join(words) + "\n"
 
@@ -71,12 +71,17 @@ class YoloFolder:
     """Creating one checks that nothing would be lost. Then `add` each image or frame, and `close` it."""
 
     def __init__(
-        self, folder: str, inputs: list[Input], class_name: str, overwrite: bool, keypoint_names: tuple[str, ...] = ()
+        self,
+        folder: str,
+        inputs: list[Input],
+        class_names: tuple[str, ...],
+        overwrite: bool,
+        keypoint_names: tuple[str, ...] = (),
     ) -> None:
         check_folder(folder)
         self._keypoint_names = keypoint_names
         self._root = Path(folder)
-        self._class_name = class_name
+        self._class_names = class_names
         self._inputs = inputs
         self._names = dict(zip(inputs, _label_names(inputs), strict=True))
         self._listed: dict[Path, None] = {}
@@ -98,10 +103,12 @@ class YoloFolder:
         for path in files_in(self._root):
             if path.suffix == ".txt":
                 checksum = zlib.crc32(os.fsencode(path.relative_to(self._root)) + path.read_bytes(), checksum)
-        settings: dict[str, object] = {"train": "train.txt", "val": "val.txt", "names": {0: self._class_name}}
+        classes = dict(enumerate(self._class_names))
+        settings: dict[str, object] = {"train": "train.txt", "val": "val.txt", "names": classes}
         if names := list(self._keypoint_names):
             flipped = list(mirror_order(names, {}))
-            settings |= {"kpt_shape": [len(names), 3], "kpt_names": {0: names}, "flip_idx": flipped}
+            by_class = {number: names.copy() for number in classes}  # YAML would write one list as an alias
+            settings |= {"kpt_shape": [len(names), 3], "kpt_names": by_class, "flip_idx": flipped}
         return f"{_NOTE}{checksum:08x}\n{yaml.safe_dump(settings, sort_keys=False)}".encode()
 
     def _is_unchanged(self) -> bool:
@@ -131,13 +138,14 @@ class YoloFolder:
         frame: int | None,
         size: tuple[int, int],
         boxes: np.ndarray,
+        classes: np.ndarray,
         keypoints: np.ndarray,
         pixels: np.ndarray | None,
     ) -> None:
-        """`keypoints` are (boxes, names, 2). `pixels` are those of a video's frame."""
+        """`classes` are names, and `keypoints` are (boxes, names, 2). `pixels` are those of a video's frame."""
         self._save_image(source, frame, pixels)
         shares = np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]]) / np.tile(size, 2)
-        lines = map(_label_line, shares, keypoints / size, strict=True)
+        lines = map(_label_line, map(self._class_names.index, classes), shares, keypoints / size, strict=True)
         write_bytes(self._root / "dataset/labels" / f"{self._name(source, frame)}.txt", "".join(lines).encode())
         self._listed[self._image_path(source, frame).relative_to(self._root)] = None
 
@@ -147,7 +155,8 @@ class YoloFolder:
         write_bytes(self._root / "val.txt", b"".join(lines[validation]))
         del lines[validation]
         write_bytes(self._root / "train.txt", b"".join(lines))
-        write_bytes(self._root / "dataset/classes.txt", os.fsencode(f"{self._class_name}\n"))
+        names = (" ".join(name.splitlines()) for name in self._class_names)  # a line's number is its class's
+        write_bytes(self._root / "dataset/classes.txt", "\n".join([*names, ""]).encode(errors="surrogateescape"))
         write_bytes(self._root / _SETTINGS, self._settings())
 
 

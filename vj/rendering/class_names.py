@@ -1,0 +1,36 @@
+"""A user's class names where not every text is harmless: in a spreadsheet's cell, and as a folder's name."""
+
+import ntpath
+import re
+import unicodedata
+from pathlib import Path
+
+from vj.files.output_names import distinct
+
+_LIKE_A_FORMULA = re.compile(r"['\s]*[-=+@]")  # also after apostrophes, so that adding one can be undone
+_NOT_IN_A_FILE_NAME = re.compile(r"""[\\/:*?"<>|]|^[.\s]|[.\s]$""")  # on any system; a first dot would hide it
+_LONGEST_FOLDER_NAME = 60  # letters, of up to four bytes each
+
+
+def to_cell(name: str) -> str:
+    """With an apostrophe before what a spreadsheet would take for a formula.
+
+    >>> to_cell("+ve"), from_cell(to_cell("+ve"))
+    ("'+ve", '+ve')
+    """
+    return f"'{name}" if _LIKE_A_FORMULA.match(name) else name
+
+
+def from_cell(cell: str) -> str:
+    return cell.removeprefix("'") if _LIKE_A_FORMULA.match(cell) else cell
+
+
+def _folder_name(name: str) -> str:
+    letters = unicodedata.normalize("NFC", name)[:_LONGEST_FOLDER_NAME]
+    safe = _NOT_IN_A_FILE_NAME.sub("_", "".join(letter if letter.isprintable() else "_" for letter in letters))
+    return f"_{safe}" if not safe or ntpath.isreserved(safe) else safe
+
+
+def class_folders(parent: str, names: tuple[str, ...]) -> dict[str, Path]:
+    """A folder of its own for each class, directly in `parent`."""
+    return dict(zip(names, distinct(Path(parent, _folder_name(name)) for name in names), strict=True))
