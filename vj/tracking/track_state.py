@@ -23,13 +23,15 @@ _SHOWN_WHILE_UNDETECTED = 25  # as long as the template matches
 _REMEMBERED_WHILE_UNDETECTED = 50  # after these, its id is forgotten
 _ALIVE_ON_WEAK_DETECTIONS = 75
 _SKIPPED_SEARCHES = 2  # in a row, while it is unchanged
+_FLICKER = 15  # in a row, in which it may be taken for one other class; after these, it is an object of that class
 
 
 class Track:
-    """In each frame, call `predict`, then `correct` if the object was detected, and then `finish_frame`."""
+    """In each frame, call `predict`; `classify` and `correct` if the object was detected; and then `finish_frame`."""
 
-    def __init__(self, box: np.ndarray) -> None:
+    def __init__(self, box: np.ndarray, class_number: int) -> None:
         self.id = -1  # until it is first shown
+        self.class_number = class_number  # it never changes under one id
         self.box = box.copy()
         self.score = 0.0
         self.angle = 0.0  # of the scan that found it last
@@ -38,6 +40,8 @@ class Track:
         self.frames_since_detection = 0
         self.frames_since_strong_detection = 0
         self._frames_lost = 0
+        self._other_class = class_number
+        self._frames_as_other_class = 0
         self._strong_detections = 0
         self._confirmed = False
         self._correlation = 0.0
@@ -57,6 +61,11 @@ class Track:
         return self.shown and self.frames_since_strong_detection <= patience
 
     @property
+    def accepts_other_classes(self) -> bool:
+        """Only an object that is still there can be mistaken for another class. What comes after it is new."""
+        return self.shown or self.frames_since_detection <= 1
+
+    @property
     def searched(self) -> bool:
         """Whether the object is still looked for in its last place."""
         return self._frames_lost <= _SEARCHED_WHILE_LOST
@@ -69,7 +78,7 @@ class Track:
     def can_skip_search(self) -> bool:
         """Whether its motion alone will do for this frame."""
         recent = self.frames_since_strong_detection <= _SKIPPED_SEARCHES
-        return self._is_established and recent and self._correlation > _UNCHANGED
+        return self._is_established and recent and self._correlation > _UNCHANGED and not self._frames_as_other_class
 
     @property
     def remembered(self) -> bool:
@@ -99,6 +108,21 @@ class Track:
             self._frames_lost = 0
             self.frames_since_detection = 1
             self.frames_since_strong_detection = _SKIPPED_SEARCHES + 1
+
+    def classify(self, class_number: int, score: float, strong: bool) -> None:
+        """Take a detection's class in, before `correct`. Until the track is shown, the better detection decides."""
+        if class_number == self.class_number:
+            self._frames_as_other_class = 0
+        elif self.id < 0:
+            if score > self.score:
+                self.class_number = class_number
+        elif strong:
+            self._frames_as_other_class = self._frames_as_other_class + 1 if class_number == self._other_class else 1
+            self._other_class = class_number
+            if self._frames_as_other_class > _FLICKER:
+                self.id = -1
+                self.class_number = class_number
+                self._frames_as_other_class = 0
 
     def correct(self, box: np.ndarray, score: float, angle: float, strong: bool, confirmed: bool) -> None:
         """Take a detection in. `confirmed` says that the object was in the frame before, too."""

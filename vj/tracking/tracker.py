@@ -28,10 +28,30 @@ _LOCAL_SEARCH_COST = 30_000  # a search near one object takes as long as a scan 
 _WORTH_A_SEARCH = 0.05  # times the threshold: a shard may hold only a few of an object's windows
 _MATCH_IOU = 0.25  # of a detection with where a track should be
 _DUPLICATE_IOU = 0.5  # of a new box with a track's, from which it is not another object
+_OTHER_CLASS_IOU = 0.6  # in place of both, between classes: from here on, it is one object that was taken for another
 
 
 def _boxes_of(tracks: Iterable[Track]) -> np.ndarray:
     return np.reshape([track.box for track in tracks], (-1, 4))
+
+
+def _classes_of(tracks: Iterable[Track]) -> np.ndarray:
+    return np.array([track.class_number for track in tracks], np.int32)
+
+
+def _is_same_object(ious: np.ndarray, same_class: np.ndarray, least_iou: float) -> np.ndarray:
+    """`least_iou` holds within a class."""
+    return ious >= np.where(same_class, least_iou, _OTHER_CLASS_IOU)
+
+
+def _one_class_each(merged: MergedBoxes, scores: np.ndarray, indices: np.ndarray) -> list[int]:
+    """Those of the `indices` whose object has no better box of another class among them."""
+    if len(indices) < 2:
+        return indices.tolist()
+    boxes, classes = merged.boxes[indices], merged.classes[indices]
+    rivals = (pairwise_iou(boxes, boxes) >= _OTHER_CLASS_IOU) & (classes[:, None] != classes)
+    ranks = np.argsort(-scores[indices], kind="stable").argsort()
+    return indices[~(rivals & (ranks < ranks[:, None])).any(axis=1)].tolist()
 
 
 class Tracker:
@@ -54,7 +74,7 @@ class Tracker:
             track.predict(grey)
         merged, angles = self._search(picture)
         scores = self._detector.score(merged, grey.size) if len(angles) else np.zeros(0)
-        self._associate(merged.boxes, scores, angles)
+        self._associate(merged, scores, angles)
         for track in self._tracks:
             track.finish_frame(grey)
             if track.shown and track.id < 0:
@@ -84,6 +104,8 @@ class Tracker:
             ids=np.array([track.id for track in shown]),
             landmarks=landmarks,
             landmark_names=self._detector.cascade.landmark_names,
+            classes=self._detector.class_names[_classes_of(shown)],
+            class_names=self._detector.cascade.classes,
         )
         in_the_frame = detections.boxes[:, 2:].min(axis=1) > 0
         return detections if in_the_frame.all() else detections[in_the_frame]
@@ -97,9 +119,10 @@ class Tracker:
         places = [track.box for track in searched if not track.can_skip_search]
         merged, angles = detector.search(picture, shard=Shard(self._frame_count % _SHARDS, _SHARDS))
         if len(angles):
-            likely = merged.boxes[detector.score(merged, picture.grey.size) >= _WORTH_A_SEARCH * detector.threshold]
-            is_new = pairwise_iou(likely, _boxes_of(searched)).max(axis=1, initial=0) < _DUPLICATE_IOU
-            places += list(likely[is_new])
+            likely = merged.pick(detector.score(merged, picture.grey.size) >= _WORTH_A_SEARCH * detector.threshold)
+            ious = pairwise_iou(likely.boxes, _boxes_of(searched))
+            is_known = _is_same_object(ious, likely.classes[:, None] == _classes_of(searched), _DUPLICATE_IOU)
+            places += list(likely.boxes[~is_known.any(axis=1)])
         if not places:
             return merged.pick(slice(0)), angles[:0]
         return combine_searches([self._search_near(picture, box) for box in places], detector.cascade.suppression)
@@ -112,35 +135,43 @@ class Tracker:
         merged, angles = self._detector.search(picture.cropped(left, top, right, bottom), heights)
         return merged._replace(boxes=merged.boxes + np.array([left, top, 0, 0])), angles
 
-    def _in_previous_frame(self, box: np.ndarray) -> bool:
-        """Whether the frame before shows an object here too. Its shard of the scan may not have looked."""
+    def _in_previous_frame(self, box: np.ndarray, class_number: int) -> bool:
+        """Whether the frame before shows this object too. Its shard of the scan may not have looked."""
         merged, _ = self._search_near(self._previous, box)
-        return bool((self._detector.score(merged, self._previous.grey.size) >= self._detector.threshold).any())
+        strong = self._detector.score(merged, self._previous.grey.size) >= self._detector.threshold
+        [ious] = pairwise_iou(box[None], merged.boxes)
+        return bool((strong & _is_same_object(ious, merged.classes == class_number, 0)).any())
 
-    def _associate(self, boxes: np.ndarray, scores: np.ndarray, angles: np.ndarray) -> None:
+    def _associate(self, merged: MergedBoxes, scores: np.ndarray, angles: np.ndarray) -> None:
         """A track that is shown needs only a weak detection. Any other needs strong ones in two frames in a row."""
         tracks = self._tracks
+        boxes, classes = merged.boxes, merged.classes.tolist()
         strong = scores >= self._detector.threshold
         unmatched = np.ones(len(boxes), bool)
         ious = pairwise_iou(_boxes_of(tracks), boxes)
+        same_class = _classes_of(tracks)[:, None] == merged.classes
 
-        # Greedy matching: shown tracks come first, then strong detections, and then the greater overlap.
-        rows, columns = np.nonzero(ious >= _MATCH_IOU)
-        priorities = ious[rows, columns] + strong[columns] + 2 * np.array([tracks[row].shown for row in rows])
+        # Greedy matching: shown tracks come first, then strong detections, the same class, and the greater overlap.
+        rows, columns = np.nonzero(_is_same_object(ious, same_class, _MATCH_IOU))
+        shown = np.array([tracks[row].shown for row in rows])
+        priorities = 4 * shown + 2 * strong[columns] + same_class[rows, columns] + ious[rows, columns]
         for pair in np.argsort(-priorities):
             track = tracks[rows[pair]]
             index = columns[pair]
-            if unmatched[index] and track.frames_since_detection and (strong[index] or track.accepts_weak_detections):
+            is_free = unmatched[index] and track.frames_since_detection
+            fits_class = classes[index] == track.class_number or track.accepts_other_classes
+            if is_free and fits_class and (strong[index] or track.accepts_weak_detections):
                 just_seen = track.shown or track.frames_since_strong_detection == 1
-                confirmed = just_seen or self._in_previous_frame(boxes[index])
+                confirmed = just_seen or self._in_previous_frame(boxes[index], classes[index])
+                track.classify(classes[index], scores[index], strong[index])
                 track.correct(boxes[index], scores[index], angles[index], strong[index], confirmed)
                 unmatched[index] = False
 
         matched_tracks = np.array([track.frames_since_detection == 0 for track in tracks], bool)
-        duplicates = (ious[matched_tracks] >= _DUPLICATE_IOU).any(axis=0)
-        for index in np.flatnonzero(unmatched & strong & ~duplicates):
-            track = Track(boxes[index])
-            confirmed = self._frame_count > 0 and self._in_previous_frame(boxes[index])
+        duplicates = _is_same_object(ious, same_class, _DUPLICATE_IOU)[matched_tracks].any(axis=0)
+        for index in _one_class_each(merged, scores, np.flatnonzero(unmatched & strong & ~duplicates)):
+            track = Track(boxes[index], classes[index])
+            confirmed = self._frame_count > 0 and self._in_previous_frame(boxes[index], classes[index])
             track.correct(boxes[index], scores[index], angles[index], True, confirmed)
             tracks.append(track)
         self._tracks = [track for track in tracks if track.remembered]
@@ -149,7 +180,7 @@ class Tracker:
 def track(
     source: int | PathLike | Iterable[np.ndarray], detector: Detector | None = None
 ) -> Iterator[tuple[np.ndarray, Detections]]:
-    """Each frame with its `Detections`, in which an object keeps its id.
+    """Each frame with its `Detections`, in which an object keeps its id and its class.
 
     `source` is a video file, a camera's number, a stream's address, or any iterable of arrays. A file gives every
     frame; a camera or a stream gives the newest. An object shows from its second frame on.
