@@ -77,3 +77,25 @@ def curve_of(
     hits = weights * (matches >= 0)
     false = weights * (matches == FALSE_POSITIVE)
     return Curve.of(predictions.scores, hits, false, float((objects * counts).sum()))
+
+
+class Outcomes(NamedTuple):
+    """What became of some detections, and what there was to find."""
+
+    predictions: Predictions
+    matches: np.ndarray  # see `match`
+    objects: np.ndarray  # the number in each image
+
+    def curve(self, counts: np.ndarray | None = None) -> Curve:
+        return curve_of(*self, counts)
+
+    def average_precision(self, counts: np.ndarray | None = None) -> float:
+        """NaN without objects."""
+        objects = self.objects if counts is None else self.objects * counts
+        return self.curve(counts).average_precision if objects.any() else math.nan
+
+
+def mean_over_classes(average_precisions: list[float]) -> float:
+    """As in COCO, a class without objects does not count."""
+    known = [value for value in average_precisions if not math.isnan(value)]
+    return sum(known) / max(len(known), 1)

@@ -15,6 +15,7 @@ ELLIPSES = 1  # the same, between the object's ellipse and the one within the bo
 LANDMARKS = 2  # it holds the eyes and the mouth, and is not far too large
 
 FALSE_POSITIVE, IGNORED = -1, -2  # in place of an object's index
+ANY_CLASS = -1  # in place of an ignored object's class
 
 _SLICES = 64  # in which the area that two ellipses share is added up
 WIDEST_BOX = 4.5  # a box on a face, in distances between the eyes
@@ -40,6 +41,11 @@ class GroundTruth(NamedTuple):
         ignored = np.concatenate([image.ignored for image in labelled])
         return GroundTruth(images, boxes, details, ignored, rule)
 
+    def pick(self, chosen: np.ndarray) -> GroundTruth:
+        return GroundTruth(
+            self.images[chosen], self.boxes[chosen], self.details[chosen], self.ignored[chosen], self.rule
+        )
+
 
 def best_first(images: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return np.lexsort((images, -scores))
@@ -56,6 +62,9 @@ class Predictions(NamedTuple):
     def of(images: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> Predictions:
         order = best_first(images, scores)
         return Predictions(images[order].astype(np.int64), boxes[order].astype(np.float64), scores[order])
+
+    def pick(self, chosen: np.ndarray) -> Predictions:
+        return Predictions(self.images[chosen], self.boxes[chosen], self.scores[chosen])
 
 
 @inline
@@ -128,4 +137,17 @@ def match(truth: GroundTruth, predictions: Predictions, min_iou: float) -> np.nd
     ranges = np.array([truth.images.searchsorted(predictions.images, side) for side in ("left", "right")])
     matches = np.empty(len(predictions.scores), np.int64)
     _match(truth, predictions.boxes, ranges, float(min_iou), np.zeros(len(truth.images), bool), matches)
+    return matches
+
+
+def match_by_class(
+    truth: GroundTruth, object_classes: np.ndarray, predictions: Predictions, classes: np.ndarray, min_iou: float
+) -> np.ndarray:
+    """As `match`, where a detection sees only the objects of its class."""
+    matches = np.empty(len(classes), np.int64)
+    for number in np.unique(classes):
+        objects = np.flatnonzero((object_classes == number) | (object_classes == ANY_CLASS))
+        within = match(truth.pick(objects), predictions.pick(classes == number), min_iou)
+        within[within >= 0] = objects[within[within >= 0]]
+        matches[classes == number] = within
     return matches

@@ -13,7 +13,9 @@ from vj.detection.box_overlap import pairwise_iou
 from vj.detection.detector import Detector
 from vj.detection.pipeline import cached_pipeline, classify_windows, make_classifiers, stack_octaves
 from vj.errors import Error
+from vj.evaluation.class_pairing import DetectorClasses, pair_classes
 from vj.evaluation.curves import Curve
+from vj.evaluation.evaluation_set import checked_split
 from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
 from vj.files.images.pixels import Size, resize
 from vj.files.images.reading import to_grey, to_pixels
@@ -84,20 +86,53 @@ def _margins(cascade: Cascade, crops: LumaChroma, threads: int) -> np.ndarray:
     return sums - cascade.sections[-1].stage_thresholds[-1]
 
 
+def _of_split(records: list[ImageRecord], split: str | None, role: str) -> tuple[list[ImageRecord], list[str]]:
+    """The records to evaluate, and a note if they are not all. Plain images belong to no set, so they always count."""
+    split = checked_split({record.split for record in records}, split, f"the {role}")
+    if split == "all":
+        return records, []
+    kept = [record for record in records if record.split == split or (record.boxes is None and not record.split)]
+    return kept, [f"The {role} are those of the {split} split; --split all takes all {len(records):,} images."]
+
+
+def _choose_records(
+    name: str, cascade: Cascade, sources: dict[str, Sources], class_name: str | None, split: str | None
+) -> tuple[dict[str, list[ImageRecord]], list[str]]:
+    """The positives and the negatives, by the rules for whole photos; and notes on that choice."""
+
+    def listed(role: str) -> list[ImageRecord]:
+        return list_images(sources[role], role, Findings(), class_name, cascade.window, test_split=True)
+
+    records = {"positives": listed("positives")}
+    notes = []
+    labelled = [label for record in records["positives"] for label in record.classes if label]
+    if labelled or class_name is not None:
+        pairing = pair_classes(labelled, [DetectorClasses.of_model(name, cascade)], class_name, "the set of positives")
+        notes += pairing.notes
+        if class_name is None and pairing.is_chosen:
+            [class_name] = pairing.names
+            records["positives"] = listed("positives")
+    if len(cascade.classes) > 1:
+        notes.append(f"A crop passes as any class of {name}. Only labelled photos show whether it tells them apart.")
+    records["negatives"] = listed("negatives")
+    with_splits = [role for role in records if any(record.split for record in records[role])]
+    for role in with_splits or ["positives"]:  # if neither has any, a split that is asked for is an error
+        records[role], split_notes = _of_split(records[role], split, role)
+        notes += split_notes
+    return records, notes
+
+
 def evaluate_crops(
-    name: str, detector: Detector, positives: Sources, negatives: Sources, class_name: str | None
+    name: str, detector: Detector, positives: Sources, negatives: Sources, class_name: str | None, split: str | None
 ) -> dict[str, Any]:
     """The figures of one detector, as plain data."""
     cascade = detector.cascade
     threads = detector.threads
     oversampling = OVERSAMPLING if len(cascade.sections) > 1 else 1  # later sections see more detail than the first
     size = oversampling * cascade.window[0], oversampling * cascade.window[1]
-    positive_records, negative_records = (
-        list_images(sources, role, Findings(), class_name, cascade.window, test_split=True)
-        for sources, role in [(positives, "positives"), (negatives, "negatives")]
-    )
-    objects, usual_height = _load_crops(detector, positive_records, size, None)
-    others, _ = _load_crops(detector, negative_records, size, max(2 * usual_height, 3 * cascade.window[1]))
+    records, notes = _choose_records(name, cascade, {"positives": positives, "negatives": negatives}, class_name, split)
+    objects, usual_height = _load_crops(detector, records["positives"], size, None)
+    others, _ = _load_crops(detector, records["negatives"], size, max(2 * usual_height, 3 * cascade.window[1]))
     crops = LumaChroma.stack(objects + others)
     is_object = np.repeat([True, False], [len(objects), len(others)])
 
@@ -122,6 +157,7 @@ def evaluate_crops(
     false_boxes = sum(len(detector.detect_with_counts(photo)[0]) for photo in photos)
     return {
         "name": name,
+        "notes": notes,
         "positives": len(objects),
         "negatives": len(others),
         "hit_rate": hit_rate,

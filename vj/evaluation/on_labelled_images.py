@@ -1,33 +1,28 @@
 """Evaluation on labelled images."""
 
+import collections
 import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from vj.errors import Error
+from vj.detection.detector import Detector
+from vj.evaluation.class_pairing import DetectorClasses, pair_classes, usual_spellings
 from vj.evaluation.confidence_intervals import bootstrap, intervals
-from vj.evaluation.curves import Curve, curve_of
+from vj.evaluation.curves import Curve, Outcomes, mean_over_classes
+from vj.evaluation.evaluation_set import EvaluationSet, checked_split, make_evaluation_set
 from vj.evaluation.framing import apply_framing, fit_framing
 from vj.evaluation.landmark_errors import landmark_figures
-from vj.evaluation.matching import BOXES, ELLIPSES, LANDMARKS, GroundTruth, Predictions, match
-from vj.evaluation.predictions import DetectorRun
+from vj.evaluation.matching import ELLIPSES, LANDMARKS, GroundTruth, Predictions, match_by_class
+from vj.evaluation.predictions import DetectorRun, read_detections, run_detectors
 from vj.files.paths import PathLike
-from vj.labels.keypoints import Keypoints
-from vj.labels.labelled_images import LabelledImage
 from vj.labels.reading import read_labels
 from vj.runtime.threads import thread_count
 
-SPLITS = "test", "valid", "train", "all"
-
-_RULES = {"FDDB": ELLIPSES, "MIT+CMU": LANDMARKS}
-_VIOLA_JONES_BUDGETS = 10, 31, 50, 65, 78, 95, 167
-_FDDB_BUDGETS = 100, 284, 500, 1000
-_FDDB_IMAGES = 2845
 _HEIGHT_EDGES = 0, 24, 48, 96, 192, math.inf
 
 
@@ -37,44 +32,12 @@ class DetectorResult:
 
     name: str
     figures: dict[str, Any]
-    curve: Curve
+    curve: Curve  # of all classes together
     predictions: Predictions
     matches: np.ndarray  # see `match`
     object_scores: np.ndarray  # that of the detection that matches each object; minus infinity if none does
-
-
-class EvaluationSet(NamedTuple):
-    """The images to evaluate on, and the rules."""
-
-    source: str
-    paths: list[Path]
-    truth: GroundTruth
-    iou: float
-    budgets: dict[str, float]  # false positives on the whole set, by name
-    notes: list[str]
-    keypoints: Keypoints  # of each object of the ground truth
-
-    @property
-    def objects(self) -> np.ndarray:
-        """The number in each image."""
-        return np.bincount(self.truth.images[~self.truth.ignored], minlength=len(self.paths))
-
-
-def _checked_split(images: list[LabelledImage], split: str | None, source: PathLike) -> str:
-    """By default, the part of a split set that is furthest from training."""
-    present = {image.split for image in images}
-    if split is None:
-        return next((name for name in ("test", "valid") if {name, "train"} <= present), "all")
-    if split not in SPLITS or split not in {*present, "all"}:
-        raise Error(f"{source}: the split must be {' or '.join(sorted({*present, 'all'} - {''}))}, not {split!r}")
-    return split
-
-
-def _budgets(rule: int, images: int, given: Sequence[float] | None) -> dict[str, float]:
-    if given is None and rule == ELLIPSES:
-        return {str(budget): budget * images / _FDDB_IMAGES for budget in _FDDB_BUDGETS}
-    usual = _VIOLA_JONES_BUDGETS if rule == LANDMARKS else (0, math.ceil(images / 100), math.ceil(images / 10), images)
-    return {f"{budget:g}": budget for budget in sorted(given or usual)}
+    classes: np.ndarray  # each prediction's number among the set's classes
+    class_curves: dict[str, Curve]  # of those that have objects
 
 
 def _finite_or_none(value: float) -> float | None:
@@ -92,39 +55,86 @@ def _rates_by_height(truth: GroundTruth, detected: np.ndarray) -> list[dict[str,
     return rows
 
 
-def _measure(name: str, run: DetectorRun, test_set: EvaluationSet, threads: int) -> tuple[DetectorResult, np.ndarray]:
-    """The result, and its figures from `bootstrap`."""
-    predictions, threshold, seconds, landmarks = run
-    truth = test_set.truth
-    objects = test_set.objects
-    framing = fit_framing(truth, predictions)
-    matches = {"strict": match(truth, predictions, test_set.iou)}
-    if truth.rule != LANDMARKS:
-        matches["fitted"] = match(truth, apply_framing(predictions, framing), test_set.iou)
-    curves = {way: curve_of(predictions, matches[way], objects) for way in matches}
-    used = "fitted" if truth.rule == ELLIPSES else "strict"
-    curve = curves[used]
+def _at_threshold(curve: Curve, threshold: float) -> dict[str, Any]:
     point = curve.point(threshold)
+    return {
+        "detection_rate": float(curve.rates[point]),
+        "precision": float(curve.precisions[point]),
+        "false_positives": int(curve.false_positives[point]),
+    }
+
+
+def _without_figures(name: str, detections: int) -> dict[str, Any]:
+    """A class's figures, before any that need labels."""
+    unknown = "detection_rate", "precision", "false_positives", "average_precision", "average_precision_interval"
+    return {"name": name, "objects": 0, "detections": detections, **dict.fromkeys(unknown)}
+
+
+def _class_figures(name: str, outcomes: Outcomes, threshold: float, resampled: np.ndarray) -> dict[str, Any]:
+    curve = outcomes.curve()
+    figures = _without_figures(name, int((outcomes.predictions.scores >= threshold).sum()))
+    if not outcomes.objects.any():
+        return figures | {"false_positives": _at_threshold(curve, threshold)["false_positives"]}
+    figures |= {"objects": int(outcomes.objects.sum()), **_at_threshold(curve, threshold)}
+    [interval] = intervals(resampled[:, None])
+    return figures | {"average_precision": curve.average_precision, "average_precision_interval": interval}
+
+
+def _unlabelled_class_figures(names: Sequence[str], run: DetectorRun) -> list[dict[str, Any]]:
+    """For the classes that only the detector has. Nobody knows whether their boxes are right."""
+    spellings = usual_spellings(names)
+    reported = run.classes[run.predictions.scores >= run.threshold].tolist()
+    counts = collections.Counter(map(spellings.get, reported))
+    return [_without_figures(name, counts[name]) for name in sorted(set(spellings.values()))]
+
+
+def _measure(
+    name: str, run: DetectorRun, class_numbers: dict[str, int], test_set: EvaluationSet
+) -> tuple[DetectorResult, np.ndarray]:
+    """The result for the detections of the classes that have a number, and its overall figures from `bootstrap`."""
+    predictions, threshold, seconds, landmarks, names = run.pick(np.isin(run.classes, list(class_numbers)))
+    classes = np.array([class_numbers[its_name] for its_name in names.tolist()], np.int64)
+    truth = test_set.truth
+    framing = fit_framing(truth, predictions)
+    framed = {"strict": predictions}
+    if truth.rule != LANDMARKS:
+        framed["fitted"] = apply_framing(predictions, framing)
+    matches = {way: match_by_class(truth, test_set.classes, framed[way], classes, test_set.iou) for way in framed}
+    pooled = {way: Outcomes(predictions, matches[way], test_set.objects) for way in matches}
+    by_class = {
+        way: [
+            Outcomes(predictions.pick(classes == number), matches[way][classes == number], test_set.objects_of(number))
+            for number in range(len(test_set.class_names))
+        ]
+        for way in matches
+    }
+    means = {way: mean_over_classes([outcomes.average_precision() for outcomes in by_class[way]]) for way in matches}
+    used = "fitted" if truth.rule == ELLIPSES else "strict"
+    curve = pooled[used].curve()
+    named = dict(zip(test_set.class_names, by_class[used], strict=True))
 
     hits = matches[used] >= 0
     object_scores = np.full(len(truth.images), -np.inf)
     object_scores[matches[used][hits]] = predictions.scores[hits]
     reported = hits & (predictions.scores >= threshold)
     found = matches[used][reported]
-    resampled = bootstrap(predictions, matches[used], objects, list(test_set.budgets.values()), threads)
+    budgets = list(test_set.budgets.values())
+    resampled, class_resampled = bootstrap(pooled[used], by_class[used], budgets, thread_count(None))
     precision_interval, *rate_intervals = intervals(resampled)
     framing_figures = {"used": used, "fit": dict(zip(("x", "y", "width", "height"), framing.tolist(), strict=True))}
-    for way, its_curve in curves.items():
-        rate = float(its_curve.rates[point])
-        framing_figures[way] = {"detection_rate": rate, "average_precision": its_curve.average_precision}
+    for way, outcomes in pooled.items():
+        rate = _at_threshold(outcomes.curve(), threshold)["detection_rate"]
+        framing_figures[way] = {"detection_rate": rate, "average_precision": means[way]}
     figures = {
         "name": name,
         "threshold": _finite_or_none(threshold),
-        "detection_rate": float(curve.rates[point]),
-        "precision": float(curve.precisions[point]),
-        "false_positives": int(curve.false_positives[point]),
-        "average_precision": curve.average_precision,
+        **_at_threshold(curve, threshold),
+        "average_precision": means[used],
         "average_precision_interval": precision_interval,
+        "classes": [
+            _class_figures(its_name, outcomes, threshold, column)
+            for (its_name, outcomes), column in zip(named.items(), class_resampled.T, strict=True)
+        ],
         "seconds_per_image": seconds,
         "budgets": [
             {
@@ -140,42 +150,48 @@ def _measure(name: str, run: DetectorRun, test_set: EvaluationSet, threads: int)
         "framing": framing_figures,
         "landmarks": landmark_figures(test_set.keypoints.pick(found), landmarks.pick(reported), truth.boxes[found]),
     }
-    return DetectorResult(name, figures, curve, predictions, matches[used], object_scores), resampled
+    curves = {its_name: outcomes.curve() for its_name, outcomes in named.items() if outcomes.objects.any()}
+    return DetectorResult(name, figures, curve, predictions, matches[used], object_scores, classes, curves), resampled
 
 
-def load_evaluation_set(
-    source: PathLike, class_name: str | None, split: str | None, iou: float, budgets: Sequence[float] | None
-) -> tuple[EvaluationSet, list[Path]]:
-    """The set, and the other images of the source, which are not evaluated."""
-    labels = read_labels(source, class_name)
-    split = _checked_split(labels.images, split, source)
-    images = [image for image in labels.images if split in ("all", image.split)]
+def evaluate_labelled_images(
+    detectors: list[tuple[str, Detector | Path]],
+    source: PathLike,
+    class_name: str | None,
+    split: str | None,
+    iou: float,
+    budgets: Sequence[float] | None,
+    progress: bool,
+) -> tuple[EvaluationSet, list[DetectorResult]]:
+    """`detectors` are models and tables with their names. Each result but the first says how far ahead of that it is.
+
+    Models run last, so that a fault in the labels, the tables or the classes shows early.
+    """
+    labels = read_labels(source)
+    split = checked_split({image.split for image in labels.images}, split, source)
+    paths = [image.path for image in labels.images if split in ("all", image.split)]
     others = [image.path for image in labels.images if split not in ("all", image.split)] + labels.unlabelled
-    rule = _RULES.get(labels.format, BOXES)
-    notes = []
-    if split != "all":
-        notes.append(f"This is the {split} split; --split all takes all {len(labels.images):,} images.")
-    if unlabelled := labels.unlabelled:
-        notes.append(f"{len(unlabelled):,} images have no labels and are left out, such as {unlabelled[0]}.")
-    if rule == ELLIPSES and budgets is None:
-        notes.append(f"FDDB's budgets count false positives per {_FDDB_IMAGES:,} images.")
-    paths = [image.path for image in images]
-    truth = GroundTruth.of(images, rule)
-    keypoints = Keypoints.join([image.keypoints for image in images])
-    if faults := keypoints.faults:
-        notes.append(f"Keypoints with {len(faults):,} faults are left out, such as {faults[0]}.")
-    test_set = EvaluationSet(str(source), paths, truth, iou, _budgets(rule, len(paths), budgets), notes, keypoints)
-    if not test_set.objects.any():
-        raise Error(f"{source}: the labels hold no objects to find")
-    return test_set, others
+    tables = {given: read_detections(given, paths, others) for _, given in detectors if isinstance(given, Path)}
+    their_classes = [
+        DetectorClasses(name, tuple(np.unique(tables[given].classes).tolist()), is_table=True)
+        if isinstance(given, Path)
+        else DetectorClasses.of_model(name, given.cascade)
+        for name, given in detectors
+    ]
+    labelled = (name for image in labels.images for name in image.classes)
+    pairing = pair_classes(labelled, their_classes, class_name, str(source))
+    test_set = make_evaluation_set(source, labels, split, pairing, iou, budgets)
+    runs = iter(run_detectors([given for _, given in detectors if isinstance(given, Detector)], paths, progress))
 
-
-def measure_runs(names: list[str], runs: list[DetectorRun], test_set: EvaluationSet) -> list[DetectorResult]:
-    """Each result but the first also says how far ahead of the first it is."""
-    threads = thread_count(None)
-    measured = [_measure(name, run, test_set, threads) for name, run in zip(names, runs, strict=True)]
+    measured = []
+    for (name, given), own, numbers in zip(detectors, their_classes, pairing.numbers, strict=True):
+        run = tables[given] if isinstance(given, Path) else next(runs)
+        result, resampled = _measure(name, run, numbers, test_set)
+        if not pairing.is_chosen:
+            result.figures["classes"] += _unlabelled_class_figures(sorted(set(own.names) - set(numbers)), run)
+        measured.append((result, resampled))
     _, first_resampled = measured[0]
     for result, resampled in measured[1:]:
         precision, *rates = intervals(resampled - first_resampled)
         result.figures["difference_from_first"] = {"average_precision": precision, "detection_rates": rates}
-    return [result for result, _ in measured]
+    return test_set, [result for result, _ in measured]

@@ -11,13 +11,13 @@ import numpy as np
 
 from vj.detection.detections import Detections
 from vj.detection.detector import Detector
-from vj.errors import Error
 from vj.evaluation.matching import Predictions, best_first
 from vj.files.images.reading import to_pixels
 from vj.labels.annotations import errors_at
 from vj.labels.formats.csv_boxes import read_table
 from vj.labels.image_finder import ImageFinder
 from vj.labels.keypoints import Keypoints
+from vj.rendering.class_names import from_cell
 from vj.runtime.progress import progress_bar
 from vj.runtime.threads import ordered_map
 
@@ -27,17 +27,28 @@ class DetectorRun(NamedTuple):
     threshold: float  # the one that the detector would use
     seconds_per_image: float | None  # on one thread
     landmarks: Keypoints  # of each prediction
+    classes: np.ndarray  # str: of each prediction
 
     @staticmethod
     def of(
-        images: np.ndarray, table: np.ndarray, landmarks: Keypoints, threshold: float, seconds: float | None
+        images: np.ndarray,
+        table: np.ndarray,
+        landmarks: Keypoints,
+        classes: np.ndarray,
+        threshold: float,
+        seconds: float | None,
     ) -> DetectorRun:
         """`table` has each detection's box and score."""
         predictions = Predictions.of(images, table[:, :4], table[:, 4])
-        return DetectorRun(predictions, threshold, seconds, landmarks.pick(best_first(images, table[:, 4])))
+        order = best_first(images, table[:, 4])
+        return DetectorRun(predictions, threshold, seconds, landmarks.pick(order), classes[order])
+
+    def pick(self, chosen: np.ndarray) -> DetectorRun:
+        predictions, landmarks = self.predictions.pick(chosen), self.landmarks.pick(chosen)
+        return self._replace(predictions=predictions, landmarks=landmarks, classes=self.classes[chosen])
 
 
-def _run_detectors(detectors: list[Detector], paths: list[Path], progress: bool) -> list[DetectorRun]:
+def run_detectors(detectors: list[Detector], paths: list[Path], progress: bool) -> list[DetectorRun]:
     """Each image is decoded once. Threads take whole images."""
     if not detectors:
         return []
@@ -62,11 +73,12 @@ def _run_detectors(detectors: list[Detector], paths: list[Path], progress: bool)
         table = np.concatenate([np.column_stack([in_image.boxes, in_image.scores]) for in_image in detections])
         points = np.concatenate([in_image.landmarks for in_image in detections], dtype=np.float64)
         landmarks = Keypoints(detector.cascade.landmark_names, points, {})
-        runs.append(DetectorRun.of(images, table, landmarks, detector.threshold, sum(seconds) / len(paths)))
+        classes = np.concatenate([in_image.classes for in_image in detections])
+        runs.append(DetectorRun.of(images, table, landmarks, classes, detector.threshold, sum(seconds) / len(paths)))
     return runs
 
 
-def _read_detections(table: Path, paths: list[Path], others: list[Path], class_name: str | None) -> DetectorRun:
+def read_detections(table: Path, paths: list[Path], others: list[Path]) -> DetectorRun:
     """Rows on the labelled images `others`, which are not evaluated, are skipped. Any other image is an error."""
     known = [*paths, *others]
     by_path = {os.path.abspath(image): index for index, image in enumerate(known)}
@@ -86,30 +98,14 @@ def _read_detections(table: Path, paths: list[Path], others: list[Path], class_n
 
     rows = []
     annotations = []
-    classes = set()
     for annotation in read_table(table, scored=True):
         with errors_at(table, annotation.place):
             image = index_of(annotation.image)
         if annotation.keypoint_faults:
             warnings.warn(f"{table}: landmarks that are not numbers of pixels are left out", stacklevel=1)
         if annotation.box and image < len(paths):
-            label = annotation.label.casefold()
-            classes.add(label)
-            if class_name is None or label in ("", class_name.casefold()):
-                rows.append((image, *annotation.box, *annotation.details))
-                annotations.append(annotation)
-    class_is_unclear = class_name is None and len(classes) > 1
-    class_is_absent = class_name is not None and classes and not rows
-    if class_is_unclear or class_is_absent:
-        raise Error(f"{table}: its classes are {', '.join(sorted(classes)[:12])}; choose one with --class")
+            rows.append((image, *annotation.box, *annotation.details))
+            annotations.append(annotation)
     columns = np.array(rows).reshape(-1, 6)
-    return DetectorRun.of(columns[:, 0], columns[:, 1:], Keypoints.of(annotations), -np.inf, None)
-
-
-def collect_runs(
-    sources: list[Detector | Path], paths: list[Path], others: list[Path], class_name: str | None, progress: bool
-) -> list[DetectorRun]:
-    """The detections of each detector or table on `paths`. Tables are read first, so that a fault shows early."""
-    tables = {path: _read_detections(path, paths, others, class_name) for path in sources if isinstance(path, Path)}
-    runs = iter(_run_detectors([source for source in sources if isinstance(source, Detector)], paths, progress))
-    return [tables[source] if isinstance(source, Path) else next(runs) for source in sources]
+    classes = np.array([from_cell(annotation.label) for annotation in annotations], str)
+    return DetectorRun.of(columns[:, 0], columns[:, 1:], Keypoints.of(annotations), classes, -np.inf, None)

@@ -61,6 +61,8 @@ class CropReport:
 
     def _tables(self) -> Iterator[str | Table]:
         for result in self.results:
+            if result["notes"]:
+                yield " ".join(result["notes"])
             yield _stage_table(result)
             yield _meaning_for_photos(result)
 

@@ -6,23 +6,32 @@ from typing import Any
 
 import numpy as np
 
+from vj.evaluation.evaluation_set import EvaluationSet
 from vj.evaluation.landmark_errors import CLOSE
 from vj.evaluation.matching import BOXES, ELLIPSES, FALSE_POSITIVE, LANDMARKS, WIDEST_BOX
-from vj.evaluation.on_labelled_images import DetectorResult, EvaluationSet
+from vj.evaluation.on_labelled_images import DetectorResult
 from vj.files.images.writing import read_visible
 from vj.files.paths import PathLike
 from vj.rendering.cropping import crop_with_outline
 from vj.rendering.thumbnails import thumbnail
-from vj.reports.pages import Chart, Gallery, PageItem, Table, as_text, for_notebook, legend, save_page
+from vj.reports.class_figures import class_chart, class_table
+from vj.reports.pages import (
+    Chart,
+    Gallery,
+    PageItem,
+    Table,
+    as_text,
+    for_notebook,
+    legend,
+    percent_range,
+    save_page,
+    with_interval,
+)
 
 _PICTURES_IN_A_GALLERY = 21
 _NOTABLE = 0.01  # a difference in detection rate or average precision that framing alone makes
 
 Figures = dict[str, Any]  # those of one detector
-
-
-def _percent_range(interval: list[float], sign: str = "") -> str:
-    return " to ".join(f"{100 * end:{sign}.1f}" for end in interval)
 
 
 def _at_threshold(figures: Figures) -> list[str]:
@@ -39,7 +48,7 @@ def _at_threshold(figures: Figures) -> list[str]:
 def _rates(figures: Figures) -> list[str]:
     rates = [(budget["detection_rate"], budget["interval"]) for budget in figures["budgets"]]
     rates.append((figures["average_precision"], figures["average_precision_interval"]))
-    return [f"{rate:.1%} ({_percent_range(interval)})" for rate, interval in rates]
+    return [with_interval(rate, interval) for rate, interval in rates]
 
 
 def _thresholds(result: DetectorResult) -> list[str]:
@@ -59,7 +68,7 @@ def _lead(figures: Figures) -> list[str]:
     difference = figures["difference_from_first"]
     cells = []
     for low, high in (*difference["detection_rates"], difference["average_precision"]):
-        text = _percent_range([low, high], "+")
+        text = percent_range([low, high], "+")
         cells.append(f"{text} (noise)" if low <= 0 <= high else text)
     return cells
 
@@ -130,20 +139,28 @@ class Report:
     def _repr_html_(self) -> str:
         return for_notebook("Evaluation", self._page())
 
+    @property
+    def _has_several_classes(self) -> bool:
+        return len(self.test_set.class_names) > 1
+
     def _page(self) -> Iterator[PageItem]:
         yield from self._tables()
         yield Chart("Curves", self._draw_curves, 2)
         for result in self.results:
+            if self._has_several_classes:
+                yield class_chart(result)
             yield self._worst_misses(result)
             yield self._worst_false_boxes(result)
 
     def _introduction(self) -> str:
-        source, paths, truth, iou, _, notes, _ = self.test_set
+        source, paths, truth, iou, _, notes, *_ = self.test_set
         rule = {
             BOXES: f"its intersection over union with an object is at least {iou:g}",
             ELLIPSES: f"its ellipse's intersection over union with a face is at least {iou:g}",
             LANDMARKS: f"it holds a face's eyes and mouth, and is at most {WIDEST_BOX:g} eye distances wide",
         }[truth.rule]
+        if self._has_several_classes:
+            rule += ", and their class is the same. Detection rates and false positives count all classes together"
         counts = f"{len(paths):,} images, {self.test_set.objects.sum():,} objects, {truth.ignored.sum():,} ignored"
         return " ".join([f"{source}: {counts}. A box is a hit if {rule}.", *notes])
 
@@ -151,8 +168,9 @@ class Report:
         results = self.results
         first = results[0]
         budgets = [f"at {name}" for name in self.test_set.budgets]
-        rates = [*budgets, "average precision"]
+        rates = [*budgets, "mean average precision" if self._has_several_classes else "average precision"]
         yield self._introduction()
+        yield from (class_table(result) for result in results if len(result.figures["classes"]) > 1)
         names = ["threshold", "detection rate (recall)", "precision", "false positives", "ms per image, one thread"]
         yield _table("At each detector's threshold", names, results, lambda result: _at_threshold(result.figures))
         title = "Detection rate by false positives, with 95% intervals"
@@ -184,7 +202,9 @@ class Report:
         precisions.set(xlabel="recall, %", ylabel="precision, %", xlim=(0, 101), ylim=(0, 101))
         legend(rates, (result.name for result in self.results))
 
-    def _picture(self, image: int, box: np.ndarray, remark: str) -> tuple[np.ndarray, str]:
+    def _picture(self, image: int, box: np.ndarray, class_number: int, remark: str) -> tuple[np.ndarray, str]:
+        if self._has_several_classes:
+            remark = f"{self.test_set.class_names[class_number]}, {remark}"
         path = self.test_set.paths[image]
         return thumbnail(crop_with_outline(read_visible(path), box), 144), f"{'/'.join(path.parts[-5:])}: {remark}"
 
@@ -197,11 +217,16 @@ class Report:
         pictures = []
         for index in missed[:_PICTURES_IN_A_GALLERY]:
             remark = f"score {scores[index]:.3f}" if np.isfinite(scores[index]) else f"{truth.boxes[index, 3]:.0f} px"
-            pictures.append(self._picture(truth.images[index], truth.boxes[index], remark))
+            pictures.append(
+                self._picture(truth.images[index], truth.boxes[index], self.test_set.classes[index], remark)
+            )
         return Gallery(f"{result.name}: the worst misses, largest first", pictures)
 
     def _worst_false_boxes(self, result: DetectorResult) -> Gallery:
         images, boxes, scores = result.predictions
         false = np.flatnonzero(result.matches == FALSE_POSITIVE)[:_PICTURES_IN_A_GALLERY]
-        pictures = [self._picture(images[index], boxes[index], f"score {scores[index]:.3f}") for index in false]
+        pictures = [
+            self._picture(images[index], boxes[index], result.classes[index], f"score {scores[index]:.3f}")
+            for index in false
+        ]
         return Gallery(f"{result.name}: the most confident false boxes", pictures)

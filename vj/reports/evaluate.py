@@ -1,7 +1,7 @@
 """`vj.evaluate`: it checks the arguments, has `evaluation/` measure the detectors, and returns a report."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,7 @@ from vj.dataset.sources import Sources
 from vj.detection.detector import Detector, ModelSource
 from vj.errors import Error, number
 from vj.evaluation.on_crops import evaluate_crops
-from vj.evaluation.on_labelled_images import load_evaluation_set, measure_runs
-from vj.evaluation.predictions import collect_runs
+from vj.evaluation.on_labelled_images import evaluate_labelled_images
 from vj.files.paths import PathLike
 from vj.reports.crop_report import CropReport
 from vj.reports.detection_report import Report
@@ -50,6 +49,7 @@ def evaluate(
     `detector` is a `Detector`, a model, or the path of a CSV of another tool's detections; or a list of those,
     or a dict of them by name. Models take the `options` of `Detector`.
     `labels` is a label file or a folder, in any format that training reads or that of a face benchmark.
+    `class_name` chooses one class; by default each class of the labels gets its figures, and they get a mean.
     `split` is "test", "valid", "train" or "all"; by default the first of those that the labels have.
     `iou` is the least overlap of a hit. `false_positives` are the budgets, counted on the whole set.
 
@@ -67,14 +67,16 @@ def evaluate(
         budgets = None
         if false_positives is not None:
             budgets = [number("false_positives", budget, 0, 1e12) for budget in _as_list(false_positives)]
-        test_set, others = load_evaluation_set(labels, class_name, split, number("iou", iou, 0.01, 1), budgets)
-        runs = collect_runs(sources, test_set.paths, others, class_name, progress)
-        return Report(test_set, measure_runs(names, runs, test_set))
+        given = list(zip(names, sources, strict=True))
+        least_iou = number("iou", iou, 0.01, 1)
+        return Report(*evaluate_labelled_images(given, labels, class_name, split, least_iou, budgets, progress))
 
     if labels is not None or positives is None or negatives is None:
         raise Error("give either labelled images, or both positives and negatives")
     detectors = [source for source in sources if isinstance(source, Detector)]
     if len(detectors) < len(sources):
         raise Error("a table of detections needs labelled images, not crops")
+    # Each detector goes through them again.
+    positives, negatives = (list(each) if isinstance(each, Iterator) else each for each in (positives, negatives))
     named = zip(names, detectors, strict=True)
-    return CropReport([evaluate_crops(name, detector, positives, negatives, class_name) for name, detector in named])
+    return CropReport([evaluate_crops(name, model, positives, negatives, class_name, split) for name, model in named])

@@ -100,6 +100,14 @@ def legend(axes: Any, names: Iterable[str]) -> None:
         text.set_parse_math(False)
 
 
+def percent_range(interval: Sequence[float], sign: str = "") -> str:
+    return " to ".join(f"{100 * end:{sign}.1f}" for end in interval)
+
+
+def with_interval(share: float, interval: Sequence[float]) -> str:
+    return f"{share:.1%} ({percent_range(interval)})"
+
+
 def as_text(items: Iterable[str | Table]) -> str:
     return "\n\n".join(printable(item) if isinstance(item, str) else item.text() for item in items)
 
