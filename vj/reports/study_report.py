@@ -1,11 +1,13 @@
 """The report of `vj boost`: the accuracies, the errors under their bounds, and the margins."""
 
+import collections
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from vj.errors import listed
 from vj.files.paths import PathLike
 from vj.reports.pages import Chart, Table, as_text, legend, save_page
 from vj.tabular.estimator import AdaBoost
@@ -53,9 +55,16 @@ class StudyReport:
     name: str  # of the table
     study: Study
 
+    @property
+    def _class_counts(self) -> dict[str, int]:
+        """The rows of each, rarest first, because a misspelled label makes a rare class."""
+        return dict(reversed(collections.Counter(self.study.table.labels.tolist()).most_common()))
+
     def to_dict(self) -> dict[str, Any]:
-        """Each learner's figures on each split, and AdaBoost's record on the first."""
+        """What was read, each learner's figures on each split, and AdaBoost's record on the first."""
         return {
+            "classes": self._class_counts,
+            "notes": list(self.study.table.notes),
             "learners": {name: [trial._asdict() for trial in trials] for name, trials in self.study.trials.items()},
             "record": {name: values.tolist() for name, values in self.study.model.record_.items()},
         }
@@ -67,6 +76,8 @@ class StudyReport:
             f" {np.isnan(table.values).sum():,} missing values, {len(model.classes_)} classes in {table.label}."
             f" {len(self.study.test_rows):,} rows are kept for testing."
         )
+        counts = listed([f"{count:,} of {name!r}" for name, count in self._class_counts.items()])
+        yield " ".join([f"The rows are {counts}.", *table.notes])
         if model.n_estimators_ < model.n_estimators:
             perfect = model.n_estimators_ and not model.record_["error"][-1]
             reason = "a tree made no error" if perfect else "no tree did better than chance"

@@ -13,6 +13,7 @@ class NumberTable(NamedTuple):
     labels: np.ndarray  # str (rows,)
     features: list[str]  # their names
     label: str  # the name of the labels' column
+    notes: tuple[str, ...] = ()  # on what was left out or changed
 
 
 def numeric_label(value: float) -> str:
