@@ -1,6 +1,7 @@
 """The numbers in a table's cells: missing values, units, and marks that may set off thousands or decimals."""
 
 import contextlib
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -33,8 +34,8 @@ def is_number(cell: str) -> bool:
 def _shown_roles(cells: Sequence[str]) -> dict[str, set[str]]:
     """What the cells that can be read only one way use the point and the comma for."""
     roles: dict[str, set[str]] = {".": set(), ",": set()}
-    for cell in map(_without_unit, set(cells)):
-        if is_number(cell) and not _EITHER.fullmatch(cell):
+    for cell in map(_without_unit, itertools.filterfalse(_EITHER.fullmatch, set(cells))):
+        if is_number(cell) and not _EITHER.fullmatch(cell):  # again, now that it has no unit
             grouped = _GROUPED.fullmatch(cell)
             for mark in roles.keys() & set(cell):
                 roles[mark].add("thousands" if grouped and grouped[1] == mark else "decimals")
@@ -86,7 +87,7 @@ class NumberReader:
 
     def value(self, column: int, name: str, cell: str) -> float:
         """NaN if it is missing. A `ValueError` names the column as `name`."""
-        if cell[-4:-3] != ".":  # else it may be in doubt
+        if cell[-4:-3] != "." or self._roles.get((column, ".")) == "decimals":  # else it may be in doubt
             with contextlib.suppress(ValueError):
                 if math.isfinite(value := float(cell)):
                     return value
