@@ -2,8 +2,10 @@
 
 import collections
 import csv
+import functools
 import re
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Container, Iterator
 
 from vj.errors import Error
 from vj.files.paths import PathLike
@@ -14,7 +16,7 @@ _EXAMINED_LINES = 200
 _EXAMINED_LETTERS = 100_000  # of a line: under the csv module's limit for a cell
 
 # Whole cells whose comma can only be a decimal one; and numbers as the people who write those write them.
-_DECIMAL_COMMA = re.compile(r"""(?:^|[;\t|" ])[-+]?(?:0,\d+|\d{4,},\d+|[\d.]+,(?:\d\d?|\d{4,}))(?=[;\t|" \n]|$)""")
+_DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d{4,},\d+|[\d.]+,(?:\d\d?|\d{4,}))")
 _CONTINENTAL = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?")
 
 
@@ -42,22 +44,32 @@ def find_delimiter(
     return max(candidates, key=merit)
 
 
-def csv_rows(path: PathLike, lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The line number and stripped cells of each row from `lines[start]` on, but for blank rows and comments.
-
-    In a file with decimal commas, 1.200,5 comes out as 1200.5.
-    """
-    continental = delimiter != "," and any(map(_DECIMAL_COMMA.search, lines[start:]))
-
-    def plain(cell: str) -> str:
-        return cell.replace(".", "").replace(",", ".") if continental and _CONTINENTAL.fullmatch(cell) else cell
-
+def _rows(path: PathLike, lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
             is_blank = not "".join(cells).strip()
             if is_blank or (cells[0].startswith("#") and not "".join(cells[1:]).strip()):
                 continue
-            yield start + reader.line_num, [plain(cell.strip()) for cell in cells]
+            yield start + reader.line_num, [cell.strip() for cell in cells]
     except csv.Error as error:
         raise Error(f"{path}, line {start + reader.line_num}: {error}") from error
+
+
+def csv_rows(
+    path: PathLike, lines: list[str], start: int, delimiter: str, number_columns: Container[int] = range(sys.maxsize)
+) -> Iterator[tuple[int, list[str]]]:
+    """The line number and stripped cells of each row from `lines[start]` on, but for blank rows and comments.
+
+    If a whole cell in the `number_columns` has a decimal comma, 1.200,5 comes out as 1200.5 in those columns.
+    """
+    rows = functools.partial(_rows, path, lines, start, delimiter)
+    numbers = (cell for _, cells in rows() for column, cell in enumerate(cells) if column in number_columns)
+    if delimiter == "," or not any(map(_DECIMAL_COMMA.fullmatch, numbers)):
+        return rows()
+
+    def plain(column: int, cell: str) -> str:
+        is_number = column in number_columns and _CONTINENTAL.fullmatch(cell)
+        return cell.replace(".", "").replace(",", ".") if is_number else cell
+
+    return ((number, [plain(column, cell) for column, cell in enumerate(cells)]) for number, cells in rows())
