@@ -66,6 +66,7 @@ def coco(name, **more):
 
 VOC = """<annotation><object><name>plate</name><difficult>1</difficult>
 <bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>40</ymax></bndbox></object></annotation>"""
+CVAT_BOX = '<box label="face" xtl="20" ytl="10" xbr="60" ybr="40"/>'
 YOLO = "3 0.2 0.25 0.2 0.3\n"
 
 
@@ -80,6 +81,9 @@ YOLO = "3 0.2 0.25 0.2 0.3\n"
         ("obj_train_data/a.txt", YOLO, "obj_train_data/a.png"),
         ("labels/1f2e3d4c-a.txt", YOLO.replace("\n", " 0.15 0.2 2 0.25 0.2 2"), "images/1f2e3d4c-a.png"),
         ("info.dat", "a.png 1 20 10 40 30", "a.png"),
+        ("_annotations.txt", "a.png 20,10,60,40,0", "a.png"),
+        ("a.json", '{"imagePath": "a.png", "shapes": [{"label": "x", "points": [[20, 10], [60, 40]]}]}', "a.png"),
+        ("annotations.xml", f'<annotations><image name="a.png">{CVAT_BOX}</image></annotations>', "images/a.png"),
         ("sheet.csv", "filename;xmin;ymin;xmax;ymax\nC:\\Users\\mine\\a.png;20;10;60;40", "a.png"),
     ],
 )
@@ -92,6 +96,15 @@ def test_a_labelling_tools_export_covers_the_originals(run, label, text, image, 
     assert status == 0, err
     assert np.abs(vj.read_image("safe/a.png").astype(int) - vj.hide("mine/a.png", [BOX])).any(axis=2).mean() < 0.01
     assert is_covered(vj.read_image("safe/a.png"))
+
+
+def test_a_yaml_file_gives_only_its_own_labels(run):
+    for name, text in [("faces", YOLO), ("cats", "3 0.7 0.25 0.2 0.3")]:
+        Path(f"sets/{name}/labels/train").mkdir(parents=True)
+        Path(f"sets/{name}/labels/train/a.txt").write_text(text)
+        Path(f"sets/{name}.yaml").write_text(f"path: {name}\ntrain: images/train\nnames: {{3: {name}}}")
+    assert run("hide", photo("a.png"), "--boxes", "sets/faces.yaml", "--output", "safe.png")[0] == 0
+    assert [is_covered(vj.read_image("safe.png"), box) for box in (BOX, (120, 10, 40, 30))] == [True, False]
 
 
 def test_all_classes_are_covered_unless_one_is_chosen(run):

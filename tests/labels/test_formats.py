@@ -27,6 +27,22 @@ COCO = {
         {"image_id": 7, "category_id": 2, "bbox": [90, 10, 9, 30]},
     ],
 }
+DLIB = f"""<?xml version='1.0' encoding='ISO-8859-1'?><?xml-stylesheet type='text/xsl' href='a.xsl'?>
+<dataset><images><image file='images/{NAME}'>
+<box top='10' left='20' width='40' height='30'><label>cat</label></box>
+<box top='10' left='90' width='9' height='30'><label>dog</label></box></image></images></dataset>"""
+CVAT = f"""<annotations><version>1.1</version><image id="0" name="{NAME}" width="200" height="100">
+<box label="cat" xtl="20.00" ytl="10.00" xbr="60.00" ybr="40.00"/><polygon label="dog" points="90,10;99,10;95,40"/>
+</image></annotations>"""
+LABELME = {
+    "shapes": [
+        {"label": "cat", "points": [[60, 40], [20, 10]], "shape_type": "rectangle"},
+        {"label": "dog", "points": [[90, 10], [99, 10], [95, 40]]},
+    ],
+    "imagePath": "stale.jpg",
+    "imageWidth": 200,
+    "imageHeight": 100,
+}
 EXPORTS = {
     "csv": {"labels.csv": f"filename,class,xmin,ymin,xmax,ymax\n{NAME},cat,20,10,60,40\n{NAME},dog,90,10,99,40\n"},
     "coco": {"annotations/instances.json": json.dumps(COCO, ensure_ascii=False, indent=1)},
@@ -34,6 +50,11 @@ EXPORTS = {
     "yolo": {"labels/café 1.txt": "1 0.2 0.25 0.2 0.3\n0 0.5 0.5 0.1 0.1\n", "data.yaml": "names: [dog, cat]\n"},
     "polygons": {"images/café 1.txt": "0 .1 .1 .3 .2 .15 .4\n1 .5 .5 .1 .1\n", "images/classes.txt": "cat\ndog\n"},
     "info": {"info.dat": f"images\\{NAME} 1 20 10 40 30\n"},
+    "keras": {"_annotations.txt": f"{NAME} 20,10,60,40,1 90,10,99,40,0\n", "_classes.txt": "dog\ncat\n"},
+    "retinanet": {"_annotations.csv": f"\n{NAME},20,10,60,40,cat\n{NAME},90,10,99,40,dog\n"},
+    "dlib": {"faces.xml": DLIB},
+    "cvat": {"annotations.xml": CVAT},
+    "labelme": {"images/café 1.json": json.dumps(LABELME, ensure_ascii=False)},
     "wider": {"wider_face_val_bbx_gt.txt": f"images/{NAME}\n1\n20 10 40 30 0 0 0 0 0 0 \n"},
 }
 
@@ -49,21 +70,34 @@ def export(folder, kind, encoding="utf-8", newline="\n", sideways=False):
     return folder
 
 
+def cat_in(kind):
+    """The class to choose, if the format has classes."""
+    return None if kind in ("info", "wider") else "Cat"
+
+
 @pytest.mark.parametrize("kind", EXPORTS)
 @pytest.mark.parametrize("saved", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_the_root_of_each_export_gives_the_same_box(tmp_path, kind, saved):
-    labels = read_labels(export(tmp_path, kind, *saved), "Cat")
+    labels = read_labels(export(tmp_path, kind, *saved), cat_in(kind))
     [image] = labels.images
     assert (image.path.name, image.boxes.round(6).tolist()) == (NAME, [CAT])
     assert [path.name for path in labels.unlabelled] == ["unlabelled.png"]
 
 
-@pytest.mark.parametrize("kind", ["csv", "coco", "voc", "yolo", "polygons"])
-def test_several_classes_need_a_choice(tmp_path, kind):
-    with pytest.raises(vj.Error, match="choose one with --class: cat, dog"):
-        read_labels(export(tmp_path, kind))
-    with pytest.raises(vj.Error, match="no class 'cow'"):
-        read_labels(tmp_path, "cow")
+@pytest.mark.parametrize("kind", list(filter(cat_in, EXPORTS)))
+def test_all_classes_are_read_unless_some_are_chosen_and_an_unknown_one_is_an_error(tmp_path, kind):
+    labels = read_labels(export(tmp_path, kind))
+    order = ("dog", "cat") if kind in ("yolo", "keras") else ("cat", "dog")
+    assert (labels.classes, labels.images[0].classes) == (order, ("cat", "dog"))
+    assert read_labels(tmp_path, ["DOG", "cat"]).images[0].classes == ("cat", "dog")
+    with pytest.raises(vj.Error, match="no class 'cow', only cat, dog"):
+        read_labels(tmp_path, ["cat", "cow"])
+
+
+@pytest.mark.parametrize("kind", ["info", "wider"])
+def test_a_class_cannot_be_chosen_from_labels_without_classes(tmp_path, kind):
+    with pytest.raises(vj.Error, match="no class 'cat', nor any other"):
+        read_labels(export(tmp_path, kind), "cat")
 
 
 def test_boxes_drawn_on_the_stored_pixels_turn_with_the_photo(tmp_path):
@@ -105,7 +139,7 @@ def test_damaged_labels_give_finite_boxes_or_an_error(tmp_path_factory, by_folde
         kind = random.choice(list(EXPORTS))
         folder = export(tmp_path_factory.mktemp("export"), kind)
         path = mutate(folder / random.choice(list(EXPORTS[kind])), random)
-        return read_labels(folder if by_folder else path, "cat")
+        return read_labels(folder if by_folder else path, cat_in(kind))
 
     def check(labels):
         assert labels.images

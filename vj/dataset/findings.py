@@ -12,10 +12,14 @@ class Findings:
     def note(self, heading: str, name: str) -> None:
         self._names.setdefault(heading, {})[name] = None
 
-    def lines(self) -> list[str]:
+    def by_heading(self) -> dict[str, list[str]]:
+        return {heading: list(names) for heading, names in self._names.items()}
+
+    def lines(self, most: int | None = _LISTED) -> list[str]:
+        """With at `most` so many names under each heading; None for all."""
         lines = []
-        for heading, names in self._names.items():
-            lines += [f"{heading} ({len(names):,}):", *(f"  {name}" for name in list(names)[:_LISTED])]
-            if len(names) > _LISTED:
-                lines.append(f"  and {len(names) - _LISTED:,} more")
+        for heading, names in self.by_heading().items():
+            lines += [f"{heading} ({len(names):,}):", *(f"  {name}" for name in names[:most])]
+            if most is not None and len(names) > most:
+                lines.append(f"  and {len(names) - most:,} more")
         return lines

@@ -14,11 +14,14 @@ from vj.dataset.vec_files import read_vec
 from vj.errors import Error
 from vj.files.images.reading import Picture
 from vj.files.inputs import is_image
-from vj.files.paths import files_in
+from vj.files.paths import PathLike, files_in
+from vj.labels.class_names import ClassChoice, Spellings, check_classes
+from vj.labels.folders.label_search import IMAGE_LIST
+from vj.labels.folders.survey import FAULT_LIST
 from vj.labels.format_detection import CROP_TABLE
 from vj.labels.keypoints import Keypoints
+from vj.labels.label_reader import LabelReader, check_has_objects
 from vj.labels.labelled_images import Labels
-from vj.labels.reading import labels_of_folder, read_labels
 
 Sources = Picture | Iterable[Picture]
 
@@ -44,7 +47,17 @@ class ImageRecord(NamedTuple):
         return os.path.realpath(self.picture) if isinstance(self.picture, Path) else id(self.picture)
 
 
+class SourceContent(NamedTuple):
+    """What one source gave."""
+
+    name: str
+    records: list[ImageRecord]
+    labels: Labels | None = None
+
+
 def _labelled(labels: Labels, findings: Findings, test_split: bool) -> Iterator[ImageRecord]:
+    for heading, name in labels.findings:
+        findings.note(heading, name)
     for path in labels.unlabelled:
         if _OWN_SHEET.search(path.name):
             continue
@@ -56,7 +69,7 @@ def _labelled(labels: Labels, findings: Findings, test_split: bool) -> Iterator[
     for path, boxes, ignored, _, split, keypoints, classes in labels.images:
         for fault in keypoints.faults:
             findings.note("Left out, as faulty keypoints", fault)
-        if labels.format == "images":
+        if labels.format == IMAGE_LIST.name:
             yield ImageRecord(path, str(path))
         elif labels.format == CROP_TABLE.name:
             if len(boxes) and not ignored.any():
@@ -75,6 +88,8 @@ def _labelled(labels: Labels, findings: Findings, test_split: bool) -> Iterator[
 def _plain_images(folder: Path, findings: Findings) -> list[ImageRecord]:
     records = []
     for path in files_in(folder):
+        if path.name.endswith(FAULT_LIST):
+            continue
         if not is_image(path):
             findings.note("Left out, because they are not images", str(path))
         elif not _OWN_SHEET.search(path.name):
@@ -89,48 +104,107 @@ def _stack(pictures: Iterable[np.ndarray], name: str) -> list[ImageRecord]:
 
 
 def _at_path(
-    path: Path,
-    class_name: str | None,
-    required: bool,
-    window: tuple[int, int] | None,
-    findings: Findings,
-    test_split: bool,
-) -> Iterable[ImageRecord]:
+    path: Path, reader: LabelReader, window: tuple[int, int] | None, findings: Findings, test_split: bool
+) -> SourceContent:
     if os.path.isdir(path):
-        if labels := labels_of_folder(path, class_name, required):
-            return _labelled(labels, findings, test_split)
-        return _plain_images(path, findings)
-    if path.suffix.lower() == ".vec":
-        return _stack(read_vec(path, window), str(path))
-    if os.path.exists(path) and is_image(path):
-        return [ImageRecord(path, str(path))]
-    return _labelled(read_labels(path, class_name, required), findings, test_split)
+        if not (labels := reader.of_folder(path)):
+            return SourceContent(str(path), _plain_images(path, findings))
+    elif path.suffix.lower() == ".vec":
+        return SourceContent(str(path), _stack(read_vec(path, window), str(path)))
+    elif os.path.exists(path) and is_image(path):
+        return SourceContent(str(path), [ImageRecord(path, str(path))])
+    else:
+        labels = reader.read(path)
+    records = list(_labelled(labels, findings, test_split))
+    return SourceContent(str(path), records, None if labels.format == IMAGE_LIST.name else labels)
+
+
+def _check_crops_have_no_labels(contents: list[SourceContent], reader: LabelReader) -> None:
+    """A wildcard such as `photos/*.jpg` names the photos and leaves out their label files."""
+    labelled = {os.path.realpath(image.path) for own in contents if own.labels for image in own.labels.images}
+    named = [record for own in contents for record in own.records if record.name == own.name and not own.labels]
+    paths = [record.picture for record in named if isinstance(record.picture, Path) and record.identity not in labelled]
+    if found := reader.search.around(paths):
+        raise Error(f"{found.sets[0].source} labels photos that were given as crops; give their folder in their place")
+
+
+def read_sources(
+    sources: Sources,
+    role: str,
+    findings: Findings,
+    class_name: ClassChoice = None,
+    window: tuple[int, int] | None = None,
+    test_split: bool = False,
+    images: PathLike | None = None,
+    lenient: bool = False,
+    spellings: Spellings | None = None,
+) -> list[SourceContent]:
+    """What each of one or more sources holds. See `list_images`, and `LabelReader` for the last options."""
+    reader = LabelReader(class_name, images, lenient, spellings, of_negatives=role == "negatives")
+    is_single = isinstance(sources, str | bytes | np.ndarray) or not isinstance(sources, Iterable)
+    contents = []
+    for index, source in enumerate([sources] if is_single else sources):  # type: ignore[arg-type]
+        name = role if is_single else f"{role}[{index}]"
+        if isinstance(source, np.ndarray) and (source.ndim == 4 or (source.ndim == 3 and source.shape[2] > 4)):
+            contents.append(SourceContent(name, _stack(source, name)))
+        elif isinstance(source, np.ndarray | Image.Image):
+            contents.append(SourceContent(name, [ImageRecord(source, name)]))
+        elif isinstance(source, str | os.PathLike):
+            contents.append(_at_path(Path(source), reader, window, findings, test_split))
+        else:
+            raise Error(f"{role} must be paths, arrays or PIL images, not {type(source).__name__}")
+    if role == "positives":
+        _check_crops_have_no_labels(contents, reader)
+        if labelled := {own.name: own.labels for own in contents if own.labels}:
+            name = next(iter(labelled)) if len(labelled) == 1 else "the positives"
+            if classes := [each for labels in labelled.values() for each in labels.all_classes]:
+                check_classes(reader.wanted, classes, name)
+            if len(labelled) == len(contents):
+                check_has_objects(list(labelled.values()), name)
+    return contents
+
+
+def _combined(first: ImageRecord, second: ImageRecord, findings: Findings) -> ImageRecord:
+    """Of an image that two sources give. Boxes of different classes add up; otherwise the later labels count."""
+    if first.boxes is None or second.boxes is None or not first.keypoints or not second.keypoints:
+        return second
+    if np.array_equal(first.boxes.round(), second.boxes.round()):
+        return second
+    classes = first.classes + second.classes
+    if "" in classes or set(first.classes) & set(second.classes):
+        findings.note("Labelled differently by two sources, of which the later counts", second.name)
+        return second
+    ignored = [index >= record.objects for record in (first, second) for index in range(len(record.classes))]
+    order = np.argsort(ignored, kind="stable")
+    return second._replace(
+        boxes=np.vstack([first.boxes, second.boxes])[order],
+        objects=first.objects + second.objects,
+        keypoints=Keypoints.join([first.keypoints, second.keypoints]).pick(order),
+        classes=tuple(classes[index] for index in order),
+    )
+
+
+def distinct_images(contents: list[SourceContent], findings: Findings) -> list[ImageRecord]:
+    """Of an image that is given twice, the record with labels stays."""
+    records = [record for own in contents for record in own.records]
+    distinct: dict[object, ImageRecord] = {}
+    for record in sorted(records, key=lambda record: (record.boxes is not None, record.keypoints is not None)):
+        key = record.identity
+        distinct[key] = _combined(distinct[key], record, findings) if key in distinct else record
+    return list(distinct.values())
 
 
 def list_images(
     sources: Sources,
     role: str,
     findings: Findings,
-    class_name: str | None = None,
+    class_name: ClassChoice = None,
     window: tuple[int, int] | None = None,
     test_split: bool = False,
+    images: PathLike | None = None,
 ) -> list[ImageRecord]:
     """The images of one or more sources, each once. `role` is "positives" or "negatives".
 
-    The labels' test split is left out, unless `test_split` is set.
+    The labels' test split is left out, unless `test_split` is set. `images` is the folder of the labels' pictures.
     """
-    is_single = isinstance(sources, str | bytes | np.ndarray) or not isinstance(sources, Iterable)
-    records: list[ImageRecord] = []
-    for index, source in enumerate([sources] if is_single else sources):  # type: ignore[arg-type]
-        name = role if is_single else f"{role}[{index}]"
-        if isinstance(source, np.ndarray) and (source.ndim == 4 or (source.ndim == 3 and source.shape[2] > 4)):
-            records += _stack(source, name)
-        elif isinstance(source, np.ndarray | Image.Image):
-            records.append(ImageRecord(source, name))
-        elif isinstance(source, str | os.PathLike):
-            records += _at_path(Path(source), class_name, role == "positives", window, findings, test_split)
-        else:
-            raise Error(f"{role} must be paths, arrays or PIL images, not {type(source).__name__}")
-    # Of an image that is given twice, the one with more labels stays.
-    records.sort(key=lambda record: (record.boxes is not None, record.keypoints is not None))
-    return list({record.identity: record for record in records}.values())
+    return distinct_images(read_sources(sources, role, findings, class_name, window, test_split, images), findings)

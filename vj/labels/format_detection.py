@@ -1,89 +1,108 @@
-"""The label formats, and telling which of them a file or a folder has."""
+"""The label formats, and telling from a file's content which of them it has."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from vj.errors import Error
-from vj.files.paths import IMAGE_SUFFIXES
+from vj.files.text import read_start, read_text
 from vj.labels.annotations import Annotation
-from vj.labels.formats import coco, csv_boxes, face_benchmarks, json_lines, opencv_lists, voc, yolo
+from vj.labels.formats import coco, csv_boxes, json_lines, labelme, yolo
+from vj.labels.formats.lists import face_benchmarks, keras, opencv
+from vj.labels.formats.xml import cvat, dlib, voc
+from vj.labels.formats.xml.documents import root_tag
 
-PLAIN_TABLE = "boxes.csv"  # a table of this name is always taken for labels
+TABLE_SUFFIXES = ".csv", ".tsv"
 
 
 class LabelFormat(NamedTuple):
     name: str
-    ending: str | tuple[str, ...]  # of its files' names, in lower case
     read: Callable[[list[Path]], Iterable[Annotation]]
-    recognises: Callable[[Path], bool] = lambda _: True  # a file with that ending that lies in a folder
     one_file_each: bool = False  # each image has a label file of its own name
 
 
-def _file_by_file(read: Callable[[Path], Iterable[Annotation]]) -> Callable[[list[Path]], Iterable[Annotation]]:
-    return lambda paths: itertools.chain.from_iterable(map(read, paths))
+def _format(name: str, read: Callable[[Path], Iterable[Annotation]], one_file_each: bool = False) -> LabelFormat:
+    return LabelFormat(name, lambda paths: itertools.chain.from_iterable(map(read, paths)), one_file_each)
 
 
-def _is_table_of_labels(path: Path) -> bool:
-    return path.name == PLAIN_TABLE or csv_boxes.holds_labels(path)
-
-
-CSV = LabelFormat("CSV", (".csv", ".tsv"), _file_by_file(csv_boxes.read_table), _is_table_of_labels)
+CSV = _format("CSV", csv_boxes.read_table)
 # It has no boxes, so it counts only for training and evaluating, and only where there are no other labels.
-CROP_TABLE = LabelFormat("keypoints of crops", CSV.ending, _file_by_file(csv_boxes.read_crops), csv_boxes.is_of_crops)
-YOLO = LabelFormat("YOLO", ".txt", yolo.read_yolo, yolo.is_yolo, one_file_each=True)
-OPENCV_LIST = LabelFormat("OpenCV list", ("info.dat", "info.lst", "info.txt"), _file_by_file(opencv_lists.read_list))
-_JSON_LINES = LabelFormat("JSON lines", ".jsonl", _file_by_file(json_lines.read_json_lines), lambda _: False)
-_FORMATS = [  # where a folder has several, the first counts
-    LabelFormat("FDDB", "ellipselist.txt", _file_by_file(face_benchmarks.read_fddb)),
-    LabelFormat("MIT+CMU", "groundtruth.txt", _file_by_file(face_benchmarks.read_landmarks)),
-    LabelFormat("WIDER FACE", "_bbx_gt.txt", _file_by_file(face_benchmarks.read_wider)),
-    CSV,
-    LabelFormat("COCO", ".json", _file_by_file(coco.read_coco), coco.is_coco),
-    LabelFormat("VOC", ".xml", _file_by_file(voc.read_voc), voc.is_voc, one_file_each=True),
-    YOLO,
-    OPENCV_LIST,
-    _JSON_LINES,
-]
-# What the formats recognise where files of detections count as well as labels.
-_RECOGNISES_DETECTIONS = {CSV: csv_boxes.has_boxes, _JSON_LINES: lambda _: True}
+CROP_TABLE = _format("keypoints of crops", csv_boxes.read_crops)
+COCO = _format("COCO", coco.read_coco)
+VOC = _format("VOC", voc.read_voc, one_file_each=True)
+YOLO = LabelFormat("YOLO", yolo.read_yolo, one_file_each=True)
+LABELME = _format("LabelMe", labelme.read_labelme, one_file_each=True)
+OPENCV_LIST = _format("OpenCV list", opencv.read_list)
+JSON_LINES = _format("JSON lines", json_lines.read_json_lines)
+FDDB = _format("FDDB", face_benchmarks.read_fddb)
+MIT_CMU = _format("MIT+CMU", face_benchmarks.read_landmarks)
+_CVAT = _format("CVAT", cvat.read_cvat)
+_DLIB = _format("dlib", dlib.read_dlib)
+_YOLO_KERAS = _format("YOLO Keras", keras.read_yolo_keras)
+_RETINANET = _format("RetinaNet CSV", keras.read_retinanet)
+_BENCHMARKS = {  # by the ends of their files' names
+    "ellipselist.txt": FDDB,
+    "groundtruth.txt": MIT_CMU,
+    "_bbx_gt.txt": _format("WIDER FACE", face_benchmarks.read_wider),
+}
+# The reader of the format that a file's ending suggests says best what is wrong with it.
+LIKELIEST = {".json": COCO, ".jsonl": JSON_LINES, ".xml": VOC} | dict.fromkeys(TABLE_SUFFIXES, CSV)
 
 
-def format_of_file(path: Path) -> LabelFormat:
-    """For a file that the user has named."""
-    for candidate in _FORMATS:
-        if candidate is not YOLO and path.name.lower().endswith(candidate.ending):
-            return candidate
-    if csv_boxes.is_table(path):
+def _xml_format(start: str) -> LabelFormat | None:
+    match root_tag(start):
+        case "annotation":
+            return VOC
+        case "annotations" if re.search(r"<meta>|<image\s[^>]*name=|<track\s", start):
+            return _CVAT
+        case "dataset" if "<images" in start:
+            return _DLIB
+    return None
+
+
+def _json_format(path: Path, start: str) -> LabelFormat | None:
+    if re.match(r'\s*\{"image":.*"detections":', start):
+        return JSON_LINES
+    if path.suffix.lower() != ".json":
+        return None
+    text = read_text(path)
+    return LABELME if labelme.is_labelme(text) else COCO if coco.is_coco(text) else None
+
+
+def _text_format(path: Path, start: str) -> LabelFormat | None:
+    lines = start.splitlines()
+    is_table = path.suffix.lower() in TABLE_SUFFIXES
+    if is_table and csv_boxes.is_of_crops(lines):
+        return CROP_TABLE
+    if csv_boxes.has_boxes(lines):
         return CSV
-    return YOLO if path.suffix == ".txt" and yolo.is_yolo(path) else OPENCV_LIST
+    if opencv.is_info_list(start) and not is_table:
+        return OPENCV_LIST
+    for ending, benchmark in _BENCHMARKS.items():
+        if path.name.lower().endswith(ending):
+            return benchmark
+    if keras.is_yolo_keras(start):
+        return _YOLO_KERAS
+    return _RETINANET if keras.is_retinanet(lines) else None
 
 
-def formats_among(
-    files: list[Path], other_stems: Iterable[str] = (), with_detections: bool = False
-) -> Iterator[tuple[LabelFormat, list[Path]]]:
-    """Each format that some of a folder's `files` have, with those files.
+def format_of(path: Path, may_be_yolo: bool = True) -> LabelFormat | None:
+    """None for any other file, such as a plain list of names. YOLO's text is only numbers, as much else is."""
+    if (start := read_start(path)) is None:
+        return None
+    if path.suffix.lower() == ".txt" and yolo.is_yolo(start):
+        return YOLO if may_be_yolo else None
+    match start.lstrip()[:1]:
+        case "<":
+            return _xml_format(start)
+        case "{":
+            return _json_format(path, start)
+    return _text_format(path, start)
 
-    `other_stems` are the names, without endings, of images that lie elsewhere.
-    """
-    image_stems = {path.stem for path in files if path.suffix.lower() in IMAGE_SUFFIXES} | set(other_stems)
-    texts = [path for path in files if path.suffix.lower() not in IMAGE_SUFFIXES and path.name not in yolo.CLASS_LISTS]
-    any_found = False
-    for candidate in _FORMATS:
-        recognises = candidate.recognises
-        if with_detections:
-            recognises = _RECOGNISES_DETECTIONS.get(candidate, recognises)
-        named = [path for path in texts if path.name.lower().endswith(candidate.ending)]
-        if candidate is YOLO:
-            named = [path for path in named if path.stem in image_stems or "labels" in path.parts[-3:-1]]
-        if any(map(recognises, named)):
-            any_found = True
-            # A file that is named for an image stays in the list, so that a damaged one does not drop out in silence.
-            its_files = [path for path in named if candidate is YOLO or path.stem in image_stems or recognises(path)]
-            yield candidate, its_files
-    if any_found:
-        return
-    for path in texts:
-        if path.suffix.lower() in (".json", ".xml") and (path.stem in image_stems or "annotation" in path.stem.lower()):
-            raise Error(f"{path}: these labels are in no format that vj reads; export them as COCO, VOC, YOLO or CSV")
+
+def holds_detections(label_format: LabelFormat, path: Path) -> bool:
+    """Whether the boxes have scores, and so are a detector's."""
+    if label_format is CSV:
+        return csv_boxes.has_scores((read_start(path) or "").splitlines())
+    return label_format is JSON_LINES or (label_format is COCO and coco.has_scores(read_text(path)))

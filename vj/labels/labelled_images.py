@@ -1,22 +1,20 @@
-"""From annotations to labelled images: one class, real files, and boxes on the upright picture."""
+"""From annotations to labelled images, whose boxes are on the upright picture."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from vj.errors import Error, listed
+from vj.errors import Error
 from vj.files.images.decoding import image_size
 from vj.files.images.pixels import is_sideways
 from vj.files.paths import PathLike
 from vj.labels.annotations import Annotation, location
-from vj.labels.export_splits import listed_splits, split_named
-from vj.labels.image_finder import ImageFinder
+from vj.labels.class_names import ClassChoice, check_classes, chosen_names, with_boxes_of
 from vj.labels.keypoints import Keypoints
 
-_THINNEST = 0.5  # pixels: a slip of the mouse, which is ignored
+_THINNEST = 0.5  # pixels
 
 
 class LabelledImage(NamedTuple):
@@ -35,23 +33,17 @@ class Labels(NamedTuple):
     images: list[LabelledImage]
     unlabelled: list[Path]  # images in the same folder that no label names
     format: str
+    classes: tuple[str, ...] = ()  # those of the boxes: in the labels' own order if they have one, else sorted
+    files: tuple[Path, ...] = ()  # that were read
+    all_classes: Mapping[str, int] = frozendict()  # the number of boxes of each, whether it was chosen or not
+    findings: Sequence[tuple[str, str]] = ()  # what was left out or is in doubt: a heading, and a file or a place
 
 
-def of_class(
-    annotations: list[Annotation], wanted: str | None, source: Path, required: bool = True
-) -> list[Annotation]:
-    """Other classes' objects become background. Annotations without a class belong to any."""
-    classes = sorted({annotation.label for annotation in annotations if annotation.box and annotation.label})
-    names = {name.casefold() for name in classes}
-    if wanted is None:
-        return annotations
-    key = str(wanted).strip().casefold()
-    if required and names and key not in names:
-        raise Error(f"{source}: there is no class {wanted!r}, only {listed(classes)}")
-    return [
-        annotation if annotation.label.casefold() in ("", key) else annotation._replace(box=None)
-        for annotation in annotations
-    ]
+def of_class(annotations: list[Annotation], class_name: ClassChoice, source: Path) -> list[Annotation]:
+    """With the boxes of the chosen classes only. Each of those must be there."""
+    wanted = chosen_names(class_name)
+    check_classes(wanted, {item.label for item in annotations if item.box}, source)
+    return with_boxes_of(annotations, wanted)
 
 
 def upright_boxes(
@@ -83,7 +75,7 @@ def _upright(
     return boxes
 
 
-def _places_on(path: Path, annotations: list[Annotation]) -> tuple[np.ndarray, Keypoints]:
+def places_on(path: Path, annotations: list[Annotation]) -> tuple[np.ndarray, Keypoints]:
     """The boxes and the keypoints, in the pixels of the upright image."""
     boxes = np.array([annotation.box for annotation in annotations], np.float64).reshape(-1, 4)
     keypoints = Keypoints.of(annotations)
@@ -98,43 +90,14 @@ def _places_on(path: Path, annotations: list[Annotation]) -> tuple[np.ndarray, K
     return boxes, keypoints._replace(points=dots[:, :2].reshape(keypoints.points.shape))
 
 
-def _labelled_image(path: Path, annotations: list[Annotation], root: Path, splits: dict[str, str]) -> LabelledImage:
-    # The same box in a second file, such as a table of all images beside one for each split, is the same object.
-    first_files = {annotation.box: annotation.file for annotation in reversed(annotations)}
-    objects = [item for item in annotations if item.box and first_files[item.box] == item.file]
-    with_keypoints = {annotation.box: annotation for annotation in annotations if annotation.keypoints}
-    for index, item in enumerate(objects):
-        if not item.keypoints and (other := with_keypoints.get(item.box)) and other.file != item.file:
-            objects[index] = item._replace(keypoints=other.keypoints, partners=other.partners)
-    boxes, keypoints = _places_on(path, objects)
-    ignored = np.array([annotation.ignored for annotation in objects], bool) | (boxes[:, 2:].min(axis=1) < _THINNEST)
+def is_slip(boxes: np.ndarray) -> np.ndarray:
+    """Whether each box is a mere line or dot, as a slip of the mouse leaves."""
+    return (boxes[..., 2:].min(axis=-1) < _THINNEST) | (boxes[..., 2:].max(axis=-1) <= 1)
+
+
+def labelled_image(path: Path, objects: list[Annotation], split: str) -> LabelledImage:
+    boxes, keypoints = places_on(path, objects)
+    ignored = np.array([annotation.ignored for annotation in objects], bool) | is_slip(boxes)
     boxes[:, 2:] = np.maximum(boxes[:, 2:], _THINNEST)
     details = np.array([annotation.details for annotation in objects], np.float64)
-
-    names = list(Path(os.path.relpath(path.parent, root)).parts)
-    first = annotations[0]
-    if first.image != first.file.stem:  # a label file that is not named for its image may be named for a split
-        names.insert(0, first.file.stem)
-    split = split_named(*names) or splits.get(path.stem, "")
     return LabelledImage(path, boxes, ignored, details, split, keypoints, tuple(item.label for item in objects))
-
-
-def collect(annotations: Iterable[Annotation], finder: ImageFinder, root: Path) -> list[LabelledImage]:
-    """The images in order of first mention."""
-    paths: dict[tuple[Path, str], Path | None] = {}
-    images: dict[Path, list[Annotation]] = {}
-    missing = []
-    for annotation in annotations:
-        if (key := (annotation.file, annotation.image)) not in paths:
-            try:
-                paths[key] = Path(os.path.normpath(finder.find(annotation.image, annotation.file)))
-            except ValueError as error:
-                paths[key] = None
-                missing.append(f"{location(annotation.file, annotation.place)}: {error}")
-        if path := paths[key]:
-            images.setdefault(path, []).append(annotation)
-    if missing:
-        others = f" ({len(missing) - 1} more images are not found)" if len(missing) > 1 else ""
-        raise Error(missing[0] + others)
-    splits = listed_splits(root)
-    return [_labelled_image(path, its_annotations, root, splits) for path, its_annotations in images.items()]

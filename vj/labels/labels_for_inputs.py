@@ -19,11 +19,11 @@ from vj.files.output_seals import is_sealed
 from vj.files.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES, identity, suffix_of
 from vj.labels.annotations import Annotation, location
 from vj.labels.export_splits import split_of
-from vj.labels.path_index import PathIndex
+from vj.labels.folders.surroundings import ImagePlace
+from vj.labels.image_finder import UPLOAD_PREFIX, ImageFinder
 from vj.labels.reading import LabelFiles
 
 _FRAME = re.compile(r"(?:(.*)/)?frame_(\d+)(?:\.\w+)?", re.IGNORECASE)  # as CVAT names a video's frames
-_UPLOAD_PREFIX = re.compile(r"(?:.*/)?[0-9a-f]{8}(?:-|__)(?=[^/]+$)")  # what Label Studio puts before a file's name
 _ROBOFLOW_SUFFIX = re.compile(r"_\w{3,4}\.rf\.\w+$")
 
 
@@ -34,7 +34,7 @@ class Assignment(NamedTuple):
 
 def _original_name(path: Path) -> str:
     """The letters and digits of a file's name, without its endings and what a labelling tool adds to it."""
-    name = _ROBOFLOW_SUFFIX.sub("", _UPLOAD_PREFIX.sub("", path.stem))
+    name = _ROBOFLOW_SUFFIX.sub("", UPLOAD_PREFIX.sub("", path.stem))
     return re.sub(r"[\W_]", "", name.partition(".")[0]).casefold()
 
 
@@ -50,7 +50,10 @@ class _Matcher:
         self._labels = labels
         self._identities = {identity(source.name) for source in inputs}
         self._with_frames = [Path(source.name) for source in inputs if source.has_frames]
-        self._inputs = PathIndex((Path(source.name), source.relative) for source in inputs)
+        relative_names = {Path(source.name): source.relative for source in inputs}
+        self._inputs = ImageFinder(relative_names.keys, relative_name=relative_names.__getitem__)
+        below_root = functools.partial(os.path.relpath, start=labels.root)
+        self._beside_labels = ImageFinder(ImagePlace(labels.root).images, relative_name=below_root)
         self._namesakes: dict[str, list[Path]] = defaultdict(list)
         for path in (Path(source.name) for source in inputs if os.path.isfile(source.name)):
             self._namesakes[_original_name(path)].append(path)
@@ -60,13 +63,6 @@ class _Matcher:
         for file, name in {(annotation.file, annotation.image) for annotation in labels.annotations}:
             self._lead_from_here[file] += os.path.isfile(name) - os.path.isfile(file.parent / name)
 
-    @functools.cached_property
-    def _beside_labels(self) -> PathIndex:
-        try:
-            return PathIndex((path, os.path.relpath(path, self._labels.root)) for path in self._labels.images())
-        except Error:  # a list may lie in a home folder, not all of which can be read
-            return PathIndex([])
-
     def _located(self, name: str, file: Path, split: str) -> Path | None:
         """The file that a name leads to, whether or not it is an input."""
         places = [file.parent / name, Path(name)]
@@ -74,7 +70,7 @@ class _Matcher:
             if os.path.isfile(place):
                 return place
         with contextlib.suppress(ValueError):
-            return self._beside_labels.find(name, split)
+            return self._beside_labels.only(name, split)
         return None
 
     def _twins(self, copy: Path) -> list[Path]:
@@ -95,22 +91,22 @@ class _Matcher:
             if not (twins := self._twins(located)):
                 raise ValueError(f"it is {located}, which is not among the inputs")
             with contextlib.suppress(ValueError):
-                if (named := self._inputs.find(name, split)) in twins:
+                if (named := self._inputs.only(name, split)) in twins:
                     return [named]
             return twins
         try:
-            return [self._inputs.find(name, split)]
+            return [self._inputs.only(name, split)]
         except ValueError:
-            if not _UPLOAD_PREFIX.match(name):
+            if not UPLOAD_PREFIX.match(name):
                 raise
-        return [self._inputs.find(_UPLOAD_PREFIX.sub("", name), split)]
+        return [self._inputs.only(UPLOAD_PREFIX.sub("", name), split)]
 
     def _whole_of_frames(self, folder: str, file: Path) -> list[Path]:
         """The video or document whose frames are listed in `folder`."""
         if suffix_of(folder) in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
             return self._pictures(folder, file)
         with contextlib.suppress(ValueError):
-            if (named := self._inputs.find(folder, "")) in self._with_frames:
+            if (named := self._inputs.only(folder, "")) in self._with_frames:
                 return [named]
         if len(self._with_frames) != 1:
             raise ValueError("it names a frame but not its video, so the video must be the only one among the inputs")

@@ -2,22 +2,26 @@
 
 import itertools
 import json
-import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from vj.files.text import decimal, read_lines
-from vj.labels.annotations import FARTHEST, Annotation, Box, Point, around, errors_at, pixel_box
+from vj.files.text import decimal, read_text
+from vj.labels.annotations import FARTHEST, Annotation, Point, around, around_rotated, errors_at, pixel_box
 from vj.labels.keypoints import UNKNOWN, by_name, noting_faults, numbered_names
 
 
-def is_coco(path: Path) -> bool:
+def is_coco(text: str) -> bool:
     """Beside its boxes, a COCO set may have files of captions."""
-    text = "".join(read_lines(path))
-    return all(f'"{key}"' in text for key in ("images", "annotations", "categories"))
+    return '"images"' in text and '"annotations"' in text and ('"categories"' in text or '"bbox"' in text)
+
+
+def has_scores(text: str) -> bool:
+    """Whether every box has a score, and not all of those are 1."""
+    return text.count('"score"') >= text.count('"bbox"') and bool(re.search(r'"score"\s*:\s*0\.\d', text))
 
 
 def _keypoints(numbers: list[Any], names: list[Any] | None) -> dict[str, Point]:
@@ -35,10 +39,11 @@ def _keypoints(numbers: list[Any], names: list[Any] | None) -> dict[str, Point]:
 
 def read_coco(path: Path) -> Iterator[Annotation]:
     with errors_at(path):
-        content = json.loads("".join(read_lines(path)))
+        content = json.loads(read_text(path))
         if not isinstance(content, dict):
             raise ValueError("this is not COCO's JSON, which has images and annotations")
         classes = {str(item["id"]): str(item["name"]) for item in content.get("categories", [])}
+        class_indices = {key: index for index, key in enumerate(classes)}
         point_names = {str(item["id"]): item.get("keypoints") for item in content.get("categories", [])}
         # Label Studio draws on the upright picture, but writes the size of the stored one.
         upright = "Label Studio" in str(content.get("info"))
@@ -61,26 +66,16 @@ def read_coco(path: Path) -> Iterator[Annotation]:
                 raise ValueError("bbox must be four numbers")
             box = pixel_box(*(decimal("bbox", side) for side in sides[:4]))
             label = str(item.get("category_id", ""))
-            ignored = any(item.get(flag) in (1, "1") for flag in ("iscrowd", "ignore"))
+            flag = next((flag for flag in ("iscrowd", "ignore") if item.get(flag) in (1, "1")), "")
             attributes = item["attributes"] if isinstance(item.get("attributes"), dict) else {}  # CVAT's
-            box = _around_rotated(box, decimal("rotation", attributes.get("rotation") or 0))
+            box = around_rotated(box, decimal("rotation", attributes.get("rotation") or 0))
             track = str(item.get("track_id", attributes.get("track_id", "")))
         faults: list[str] = []
         image = images[str(item["image_id"])]._replace(place=place, keypoint_faults=faults)
         with noting_faults(faults, path, place):
             image = image._replace(keypoints=_keypoints(item.get("keypoints") or [], point_names.get(label)))
-        yield image._replace(box=box, label=classes.get(label, label), ignored=ignored, track=track)
-
-
-def _around_rotated(box: Box, degrees: float) -> Box:
-    """The upright box around one that is turned about its centre."""
-    if not degrees:
-        return box
-    x, y, width, height = box
-    angle = math.radians(degrees)
-    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
-    across, down = width * cos + height * sin, width * sin + height * cos
-    return x + (width - across) / 2, y + (height - down) / 2, across, down
+        image = image._replace(label=classes.get(label, label), class_index=class_indices.get(label))
+        yield image._replace(box=box, track=track).ignored_as(flag)
 
 
 class CocoDocument:

@@ -41,13 +41,13 @@ def keypoint_columns(header: list[str], taken: Collection[int] = ()) -> dict[str
     }
 
 
-def _cell(cells: list[str], index: int | None) -> str:
+def cell_at(cells: list[str], index: int | None) -> str:
     return cells[index] if index is not None and index < len(cells) else ""
 
 
 def holds_numbers(columns: KeypointColumns, rows: Iterable[list[str]]) -> bool:
     """Joining two tables gives pairs such as `name_x` and `name_y` too."""
-    for cell in (_cell(cells, index) for cells in rows for index in (columns.x, columns.y)):
+    for cell in (cell_at(cells, index) for cells in rows for index in (columns.x, columns.y)):
         with contextlib.suppress(ValueError):
             decimal("a keypoint", cell)
             return True
@@ -56,7 +56,7 @@ def holds_numbers(columns: KeypointColumns, rows: Iterable[list[str]]) -> bool:
 
 def read_point(name: str, columns: KeypointColumns, cells: list[str]) -> Point:
     """Empty cells, -1 for both, and a visibility of 0 all mean that it is not labelled."""
-    x_text, y_text, visible = (_cell(cells, index) for index in columns)
+    x_text, y_text, visible = (cell_at(cells, index) for index in columns)
     if {x_text.lower(), y_text.lower()} <= _NO_VALUE or re.fullmatch(r"0([.,]0*)?|false|no", visible.lower()):
         return UNKNOWN
     point = decimal(f"{name}_x", x_text), decimal(f"{name}_y", y_text)

@@ -1,5 +1,6 @@
 """YOLO's text: a file for each image, and a line for each object, in shares of the image's size."""
 
+import contextlib
 import functools
 import itertools
 import re
@@ -10,11 +11,11 @@ from typing import Any, NamedTuple
 import yaml
 
 from vj.errors import Error
-from vj.files.text import decimal, filled_lines, read_lines
+from vj.files.text import decimal, filled_lines, read_text
 from vj.labels.annotations import Annotation, Point, around, errors_at
 from vj.labels.keypoints import UNKNOWN, by_name, noting_faults, numbered_names
 
-CLASS_LISTS = "classes.txt", "obj.names", "classes.names", "_darknet.labels"
+CLASS_LISTS = "classes.txt", "obj.names", "classes.names", "_darknet.labels", "_classes.txt"
 
 _NOT_SHARES = "YOLO's numbers are shares of the image's size, from 0 to 1"
 
@@ -24,25 +25,50 @@ class Classes(NamedTuple):
     settings: dict[str, Any]  # of the YAML file. With `kpt_shape`, the numbers after a box are keypoints.
 
 
+def read_settings(path: Path) -> dict[str, Any]:
+    """Those of a YAML file; none if it holds something else."""
+    try:
+        settings = yaml.safe_load(read_text(path))
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise Error(f"{path}: {' '.join(str(error).split()).removeprefix(f'{path}: ')}") from error
+    return settings if isinstance(settings, dict) else {}
+
+
+def classes_of(settings: dict[str, Any]) -> Classes:
+    names = settings.get("names")
+    pairs = names.items() if isinstance(names, dict) else enumerate(names if isinstance(names, list) else [])
+    return Classes({str(key): str(name) for key, name in pairs if not isinstance(name, dict | list)}, settings)
+
+
+def listed_classes(path: Path) -> dict[str, str]:
+    """From a file with one name in each line."""
+    return {str(index): text for index, (_, text) in enumerate(filled_lines(path))}
+
+
 def _classes_in(folder: Path) -> Classes | None:
-    for path in sorted([*folder.glob("*.yaml"), *folder.glob("*.yml")], key=lambda path: path.stem != "data"):
+    found = {}
+    for path in sorted([*folder.glob("*.yaml"), *folder.glob("*.yml")], key=lambda path: (path.stem != "data", path)):
         try:
-            settings = yaml.safe_load("".join(read_lines(path)))
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            classes = classes_of(read_settings(path))
+        except Error:
             if path.stem.startswith("data"):
-                raise Error(f"{path}: {' '.join(str(error).split())}") from error
+                raise
             continue
-        if isinstance(settings, dict) and isinstance(names := settings.get("names"), dict | list):
-            pairs = names.items() if isinstance(names, dict) else enumerate(names)
-            return Classes({str(key): str(name) for key, name in pairs if not isinstance(name, dict | list)}, settings)
-    for name in CLASS_LISTS:
-        if (folder / name).is_file():
-            return Classes({str(index): text for index, (_, text) in enumerate(filled_lines(folder / name))}, {})
-    return None
+        if classes.names and path.stem == "data":
+            return classes
+        if classes.names:
+            found[path] = classes
+    for (path, classes), (other_path, other) in itertools.pairwise(found.items()):
+        if classes.names != other.names:
+            raise Error(f"{path} and {other_path} name different classes; name the one to read")
+    lists = (Classes(listed_classes(folder / name), {}) for name in CLASS_LISTS if (folder / name).is_file())
+    return next(itertools.chain(found.values(), lists), None)
 
 
-def is_yolo(path: Path) -> bool:
-    return all(re.match(r"\d+(\.0*)?\s+[-.\d]", line) for _, line in list(filled_lines(path))[:1])
+def is_yolo(start: str) -> bool:
+    """Whether the first line, if there is one, is a class's number and more numbers."""
+    first = re.search(r"(?m)^\s*([^#\s].*)", start)
+    return not first or bool(re.fullmatch(r"\d+(\.0*)?\s+[-.\d][-+.,\deE\s]*", first[1]))
 
 
 def _has_keypoints(values: list[float]) -> bool:
@@ -75,9 +101,42 @@ def _keypoints(
     return keypoints, {name: names[other] for name, other in zip(names, flipped, strict=False) if other < len(names)}
 
 
-def read_yolo(paths: list[Path]) -> Iterator[Annotation]:
-    """The names of the classes come from the nearest `data.yaml` or list, up to three folders above."""
+def _annotation(path: Path, place: str, line: str, classes: Classes) -> Annotation:
+    with errors_at(path, place):
+        index, *values = (decimal("a value", word) for word in line.split())
+        if len(values) < 4 or not index.is_integer():
+            raise ValueError("a line must be a class's number, and a box or a polygon")
+        is_box = len(values) <= 5  # a fifth number is a confidence, or a track's id
+        has_keypoints = not is_box and ("kpt_shape" in classes.settings or _has_keypoints(values))
+        if is_box or has_keypoints:
+            x, y, width, height = values[:4]
+            box = x - width / 2, y - height / 2, width, height
+        else:
+            box = around(values[: len(values) // 2 * 2])
+        if min(box[2:]) < 0 or max(map(abs, box)) > 2:
+            raise ValueError(_NOT_SHARES)
+    number = int(index)
+    label = classes.names.get(str(number), str(number))
+    annotation = Annotation(path, place, path.stem, box, label, relative=True, class_index=number)
+    if classes.names and str(number) not in classes.names:
+        annotation = annotation._replace(notes=("Of a class whose number is not in the list of names",))
+    if has_keypoints:
+        faults: list[str] = []
+        annotation = annotation._replace(keypoint_faults=faults)
+        with noting_faults(faults, path, place):
+            keypoints, partners = _keypoints(values[4:], (number, label), classes.settings)
+            annotation = annotation._replace(keypoints=keypoints, partners=partners)
+    return annotation
 
+
+def read_yolo_file(path: Path, classes: Classes) -> Iterator[Annotation]:
+    yield Annotation(path, "", path.stem)
+    for number, line in filled_lines(path):
+        yield _annotation(path, f"line {number}", line, classes)
+
+
+def read_yolo(paths: list[Path]) -> Iterator[Annotation]:
+    """The names of the classes come from the nearest YAML file or list, up to three folders above."""
     classes_in = functools.cache(_classes_in)
 
     @functools.cache
@@ -87,30 +146,9 @@ def read_yolo(paths: list[Path]) -> Iterator[Annotation]:
         if nearest.settings:
             return nearest
         # A list of classes may lie nearer than the YAML file that describes the keypoints.
-        return nearest._replace(settings=next((other.settings for other in found if other.settings), {}))
+        with contextlib.suppress(Error):
+            return nearest._replace(settings=next((other.settings for other in found if other.settings), {}))
+        return nearest
 
     for path in paths:
-        classes = classes_for(path.parent)
-        yield Annotation(path, "", path.stem)
-        for number, line in filled_lines(path):
-            with errors_at(path, place := f"line {number}"):
-                index, *values = (decimal("a value", word) for word in line.split())
-                if len(values) < 4 or not index.is_integer():
-                    raise ValueError("a line must be a class's number, and a box or a polygon")
-                is_box = len(values) <= 5  # a fifth number is a confidence, or a track's id
-                has_keypoints = not is_box and ("kpt_shape" in classes.settings or _has_keypoints(values))
-                if is_box or has_keypoints:
-                    x, y, width, height = values[:4]
-                    box = x - width / 2, y - height / 2, width, height
-                else:
-                    box = around(values[: len(values) // 2 * 2])
-                if min(box[2:]) < 0 or max(map(abs, box)) > 2:
-                    raise ValueError(_NOT_SHARES)
-            label = classes.names.get(f"{index:.0f}", f"{index:.0f}")
-            faults: list[str] = []
-            annotation = Annotation(path, place, path.stem, box, label, relative=True, keypoint_faults=faults)
-            if has_keypoints:
-                with noting_faults(faults, path, place):
-                    keypoints, partners = _keypoints(values[4:], (int(index), label), classes.settings)
-                    annotation = annotation._replace(keypoints=keypoints, partners=partners)
-            yield annotation
+        yield from read_yolo_file(path, classes_for(path.parent))

@@ -58,7 +58,8 @@ def read_wider(path: Path) -> Iterator[Annotation]:
     for annotation, numbers in _counted(path, 4):
         if numbers:
             x, y, width, height = numbers[:4]
-            annotation = annotation._replace(box=(x, y, max(width, 0), max(height, 0)), ignored=numbers[7:8] == [1])
+            annotation = annotation._replace(box=(x, y, max(width, 0), max(height, 0)))
+            annotation = annotation.ignored_as("invalid" if numbers[7:8] == [1] else "")
         yield annotation
 
 

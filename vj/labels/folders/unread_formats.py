@@ -1,0 +1,84 @@
+"""Label files that vj cannot read. They must not be overlooked, or their photos would be learned as crops."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from vj.errors import Error
+from vj.files.text import read_start, read_text
+from vj.labels.annotations import name_key
+from vj.labels.formats.lists.opencv import IMAGE_ENDING
+
+TEXT_SUFFIXES = {".txt", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xml", ".dat", ".lst", ".list", ".idl", ""}
+TEXT_SUFFIXES |= {".yaml", ".yml", ".odgt", ".manifest", ".pts", ".ann", ".label", ".labels", ".info", ".gt"}
+BINARY_FORMATS = {".tfrecord": "TFRecord", ".record": "TFRecord", ".mat": "MATLAB", ".parquet": "Parquet"}
+BINARY_FORMATS |= {".xlsx": "Excel", ".xls": "Excel", ".ods": "OpenDocument"}
+MOVE_IT = ", or move the file away if it is not needed"  # ends a piece of advice
+
+_NUMBER = r"-?\d+(?:\.\d+)?"
+_SIGNATURES = {  # patterns that the start of such a file has, all of them
+    "Label Studio's JSON": [r"\A\s*[\[{]", r'"result"\s*:\s*\[|"rectanglelabels"'],
+    "Label Studio's CSV": ['""rectanglelabels""'],
+    "VIA's": [r"shape_attributes|_via_settings"],
+    "FiftyOne's JSON": [r'"bounding_box"\s*:', r'"(labels|detections)"\s*:'],
+    "Create ML's JSON": [r"\A\s*\[", r'"annotations"\s*:', r'"coordinates"\s*:'],
+    "Supervisely's JSON": [r'"classTitle"\s*:'],
+    "Datumaro's JSON": [r'"items"\s*:', r'"label_id"\s*:'],
+    "Open Images' CSV": [r"\AImageID,.*LabelName"],
+    "DOTA's": [rf"(?m)^(?:{_NUMBER} +){{8}}[^\W\d]\S* +\d *$"],
+    "KITTI's": [rf"(?m)^[^\W\d]\S*(?: +{_NUMBER}){{14,15}} *$"],
+}
+_BOX_KEY = re.compile(
+    r"""(?i)["<]\w{0,20}(box|rect|polygon|points|x_?min|x1|coordinates|region)\w{0,20}("\s*:|[\s>])"""
+)
+_LONGEST_NAME = 255
+
+
+def format_name(path: Path) -> str:
+    """That of a well-known format which vj does not read, if the file has one."""
+    if (start := read_start(path)) is None:
+        return f"{name}'s" if (name := BINARY_FORMATS.get(path.suffix.lower())) else ""
+    return next((name for name, marks in _SIGNATURES.items() if all(re.search(mark, start) for mark in marks)), "")
+
+
+def refusal(path: Path, advice: str = "") -> Error:
+    name = format_name(path)
+    what = f"vj does not read labels in {name} format" if name else "it names the images, in no format that vj reads"
+    return Error(f"{path}: {what}; export them as COCO, VOC, YOLO or CSV{advice}")
+
+
+def _names_in(text: str, shortest: int) -> Iterator[str]:
+    """All that may be an image's name. A name may hold spaces, so each word may be its first."""
+    for match in re.finditer(rf"{IMAGE_ENDING}(?![^\W\d_])", text):
+        before = text[max(match.start() - _LONGEST_NAME, 0) : match.end()]
+        name = re.split(r"""[\n\t"/\\<>=,;:|]""", before)[-1]
+        yield from (name[word.start() :] for word in re.finditer(r"(?<![^\s'(\[])\S", name))
+    yield from re.findall(rf'(?m)(?:^|")([^\s",;]{{{shortest},80}})(?=[\s",;])', text)  # without their endings
+
+
+def named_images(path: Path, images: Mapping[str, object]) -> Iterator[str]:
+    """The keys of the `images` that a text file is named for or mentions."""
+    if path.suffix.lower() not in TEXT_SUFFIXES:
+        return
+    if name_key(path.stem) in images:
+        yield name_key(path.stem)
+    elif read_start(path) is not None:
+        shortest = 1 if format_name(path) else 4  # in any other file, a short word may be a name by chance
+        yield from (key for key in map(name_key, _names_in(read_text(path), shortest)) if key in images)
+
+
+def _most_numbers(lines: Iterable[str]) -> int:
+    """In any one line, but for those that are part of a name."""
+    rests = (re.sub(rf"^.{{0,{_LONGEST_NAME}}}?{IMAGE_ENDING}", "", line) for line in lines)
+    return max((len(re.findall(rf"(?<![\w./\\:-]){_NUMBER}(?![\w./\\:-])", rest)) for rest in rests), default=0)
+
+
+def may_hold_labels(path: Path, beside_labels: bool) -> bool:
+    """Whether a text file that names images may say where something is in them, unlike a list or a table of tags.
+
+    Beside labels that vj reads, it must look as if it held boxes.
+    """
+    start = read_start(path) or ""
+    if start.lstrip().startswith(("<", "{", "[")) or path.suffix.lower() in (".yaml", ".yml"):
+        return not beside_labels or bool(_BOX_KEY.search(start))
+    return _most_numbers(start.splitlines()) >= (4 if beside_labels else 2)

@@ -1,0 +1,1 @@
+"""The label formats that are XML."""
