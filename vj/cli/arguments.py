@@ -144,11 +144,15 @@ def _add_class(parser: argparse.ArgumentParser) -> None:
 def _add_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     sources: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "SOURCE"}
-    add("--positives", **sources, required=True, help="crops (folder, .vec), or labels (CSV, COCO, VOC, YOLO, info)")
+    add("--positives", **sources, required=True, help="crops (folder, .vec), or labels (CSV, COCO, VOC, YOLO, ...)")
     add("--negatives", **sources, help="photos or crops without the object (folder, bg list); optional with labels")
-    add("--output", required=True, metavar="MODEL", help="the model to write: .vj, or .xml for OpenCV")
+    add("--images", metavar="FOLDER", help="where the positives' pictures are, if not where their labels say")
+    add("--output", metavar="MODEL", help="the model to write: .vj, or .xml for OpenCV; needed unless you --check")
+    add("--check", action="store_true", help="read and check the input, say what it holds, and stop")
     _add_overwrite(parser)
-    _add_class(parser)
+    add(
+        "--class", dest="class_name", action="append", metavar="NAME", help="a class to learn; repeat it (default: all)"
+    )
     add("--recipe", metavar="R", help="accurate (the default), or classic (the default for .xml)")
     add("--window", type=_size, metavar="WxH", help="default: the positives' shape, at about 24x24 pixels")
     add("--no-mirror", dest="mirror", action="store_false", help="do not learn mirror images: for text and the like")
@@ -206,4 +210,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         command.set_defaults(module=module)
         add_options(command)
-    return parser.parse_args(words)
+    options = parser.parse_args(words)
+    if options.command == "train" and options.output is None and not options.check:
+        commands.choices["train"].error("the following arguments are required: --output (or --check)")
+    return options

@@ -8,9 +8,13 @@ from vj.errors import printable
 from vj.files.overwrite_checks import protect_inputs
 
 
-def train(output: str, **options: Any) -> int:
+def train(check: bool, output: str | None = None, **options: Any) -> int:
+    if check:
+        vj.train(output=output, check=True, **options)
+        print("The input is fit for training. Nothing was trained.")
+        return 0
     vj.train(output=output, **options)
-    print(f"Saved the model as {printable(output)}")
+    print(f"Saved the model as {printable(str(output))}")
     return 0
 
 

@@ -1,23 +1,47 @@
 """`vj.train`: from the user's files to a finished cascade."""
 
+import functools
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal, TypedDict, Unpack, overload
 
 from vj.cascade.cascade import Cascade
 from vj.cascade.model_files import check_model_output, means_xml
 from vj.dataset.findings import Findings
 from vj.dataset.loading import load_dataset
-from vj.dataset.sources import SAMPLE_SHEET, UNLABELLED_SHEET, Sources, list_images
+from vj.dataset.sources import SAMPLE_SHEET, UNLABELLED_SHEET, SourceContent, Sources, distinct_images, read_sources
 from vj.dataset.window_size import MAX_TRAINING_SIDE, MIN_TRAINING_SIDE
 from vj.errors import Error, whole_number
 from vj.files.images.pixels import Size
 from vj.files.overwrite_checks import check_pictures, protect_inputs
 from vj.files.paths import PathLike
+from vj.labels.class_names import Spellings
+from vj.labels.folders.survey import FAULT_LIST
 from vj.runtime.progress import Progress
 from vj.runtime.threads import thread_count
 from vj.training.advice import save_sample_sheet
 from vj.training.fitting import RECIPES, TrainingJob, fit_cascade
+from vj.training.input_report import InputReport, describe_sources, object_counts, report_findings
 from vj.training.recipes.user_options import UserOptions
+
+
+class _Options(TypedDict, total=False):
+    """Those of `train`, for a type checker, which must know from `check` what it returns."""
+
+    output: PathLike | None
+    class_name: str | Sequence[str] | None
+    images: PathLike | None
+    window: int | tuple[int, int] | None
+    mirror: bool
+    threads: int | None
+    stages: int | None
+    hit_rate: float | None
+    false_alarm_rate: float | None
+    variant: str
+    depth: int | None
+    progress: bool
+    overwrite: bool
 
 
 def _recipe_name(recipe: str | None, output: PathLike | None) -> str:
@@ -41,6 +65,30 @@ def _checked_window(window: int | Size | None) -> Size | None:
     return width, height
 
 
+def _check_label_options(positives: list[SourceContent], class_name: object, images: object) -> None:
+    labelled = [source.labels for source in positives if source.labels]
+    if class_name is not None and not any(labels.all_classes for labels in labelled):
+        raise Error(
+            f"--class chooses among classes, and the positives have no {'classes' if labelled else 'labels'}; drop it"
+        )
+    if images is not None and not labelled:
+        raise Error("--images says where the pictures of labels are, and the positives have no labels; drop it")
+
+
+@overload
+def train(
+    positives: Sources, negatives: Sources | None = ..., recipe: str | None = ..., seed: int = ..., *,
+    check: Literal[True], **options: Unpack[_Options],
+) -> InputReport: ...  # fmt: skip
+
+
+@overload
+def train(
+    positives: Sources, negatives: Sources | None = ..., recipe: str | None = ..., seed: int = ..., *,
+    check: Literal[False] = ..., **options: Unpack[_Options],
+) -> Cascade: ...  # fmt: skip
+
+
 def train(
     positives: Sources,
     negatives: Sources | None = None,
@@ -48,7 +96,9 @@ def train(
     seed: int = 0,
     *,
     output: PathLike | None = None,
-    class_name: str | None = None,
+    class_name: str | Sequence[str] | None = None,
+    images: PathLike | None = None,
+    check: bool = False,
     window: int | tuple[int, int] | None = None,
     mirror: bool = True,
     threads: int | None = None,
@@ -59,16 +109,18 @@ def train(
     depth: int | None = None,
     progress: bool = True,
     overwrite: bool = False,
-) -> Cascade:
+) -> Cascade | InputReport:
     """Train a cascade. The same input and seed give the same model, on any number of threads.
 
     `positives` are crops of the object or labelled scenes, and `negatives` are photos or crops without it, which
     labelled scenes make optional. Each is a source or a list of them: a folder, a label file, a `.vec` file, an image,
-    or an array (one image, or a stack of them). `class_name` chooses among the labels' classes.
+    or an array (one image, or a stack of them). `class_name` chooses one of the labels' classes, or a list of them.
+    `images` is the folder of the pictures that the positives' labels name, if they are not where the labels say.
+    With `check`, the input is read and checked, nothing is trained, and the result is an `InputReport`.
     Where the labels have keypoints, the model learns them as its landmarks.
     `recipe` is "accurate" (the default), or "classic" for a cascade that OpenCV can run too.
-    With `output`, the model is saved there, sheets of samples go beside it, and an interrupted training continues.
-    The model replaces only a model. A sheet replaces only a picture that vj wrote, unless `overwrite` is set.
+    With `output`, the model is saved there, sheets of samples and a list of faults go beside it, and an interrupted
+    training continues. The model replaces only a model, and the others only what vj wrote, unless `overwrite` is set.
     `window` is (width, height); by default the positives' shape, at about 24x24 pixels.
     Without `mirror`, the objects' mirror images are not learned.
     `stages` limits their number. Each keeps at least `hit_rate` of the validation positives, and grows until it
@@ -79,13 +131,14 @@ def train(
     >>> train("cars", "not-cars", output="cars.vj")  # doctest: +SKIP
     """
     started = time.perf_counter()
-    sample_sheet = unlabelled_sheet = None
+    sample_sheet = unlabelled_sheet = fault_list = None
     sheets = []
     if output is not None:
         check_model_output(output)
         sample_sheet = Path(f"{output}{SAMPLE_SHEET}")
         unlabelled_sheet = Path(f"{output}{UNLABELLED_SHEET}")
-        sheets = [sample_sheet, unlabelled_sheet]
+        fault_list = Path(f"{output}{FAULT_LIST}")
+        sheets = [sample_sheet, unlabelled_sheet, fault_list]
         check_pictures(sheets, [], overwrite)
     name = _recipe_name(recipe, output)
     canvas_for, _ = RECIPES[name]
@@ -96,17 +149,28 @@ def train(
     report = Progress(progress)
     findings = Findings()
     try:
-        objects = list_images(positives, "positives", findings, class_name, window)
-        others = [] if negatives is None else list_images(negatives, "negatives", findings, class_name, window)
+        spellings = Spellings()
+        read_role = functools.partial(
+            read_sources, findings=findings, class_name=class_name, window=window, lenient=True, spellings=spellings
+        )
+        positive_sources = read_role(positives, "positives", images=images)
+        _check_label_options(positive_sources, class_name, images)
+        negative_sources = [] if negatives is None else read_role(negatives, "negatives")
+        objects, others = (distinct_images(sources, findings) for sources in (positive_sources, negative_sources))
         protect_inputs((record.picture for record in objects + others if isinstance(record.picture, Path)), sheets)
+        read = describe_sources(positive_sources, "Positives") + describe_sources(negative_sources, "Negatives")
+        report.say(*read)
         try:
             dataset, fingerprint = load_dataset(objects, others, window, canvas_for, seed, findings, threads, report)
         finally:  # they may explain an error too
-            report.say(*findings.lines())
+            report_findings(findings, fault_list, report)
         report.say(dataset.overview())
         if sample_sheet:
             save_sample_sheet(sample_sheet, dataset.training.positives)
             report.say(f"Look at {sample_sheet}: the mean should show the object's outline.")
+
+        if check:
+            return InputReport(object_counts(positive_sources), findings.by_heading(), [*read, dataset.overview()])
 
         job = TrainingJob(name, options, seed, threads, None if output is None else Path(output), unlabelled_sheet)
         cascade, checkpoint = fit_cascade(dataset, fingerprint, job, report)
