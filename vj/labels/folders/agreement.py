@@ -12,7 +12,7 @@ import numpy as np
 from vj.errors import Error
 from vj.labels.annotations import Annotation, class_key, location
 from vj.labels.export_splits import SplitNames
-from vj.labels.format_detection import FDDB
+from vj.labels.format_detection import FDDB, LabelFormat
 from vj.labels.formats.ultralytics import YAML_SUFFIXES
 from vj.labels.label_sets import Finding, LabelSet, image_key
 from vj.labels.labelled_images import is_slip, places_on
@@ -142,16 +142,19 @@ def with_copies_joined(sets: list[LabelSet]) -> list[LabelSet]:
     """A data set may come in several formats, each with its own copies of the pictures. Then all name one copy."""
     if len({labels.format for labels in sets}) == 1:
         return sets
-    firsts: dict[tuple[str, int], tuple[Path, LabelSet]] = {}
+    namesakes: dict[tuple[str, int], dict[LabelFormat, dict[str, Path]]] = defaultdict(lambda: defaultdict(dict))
+    for labels in sets:
+        for path in labels.by_image:
+            namesakes[path.name, os.path.getsize(path)][labels.format][image_key(path)] = path
 
-    def first_copy(path: Path, labels: LabelSet) -> Path:
-        first, its_set = firsts.setdefault((path.name, os.path.getsize(path)), (path, labels))
-        is_copy = its_set.format is not labels.format and first not in labels.by_image
-        return first if is_copy and filecmp.cmp(first, path, shallow=False) else path
+    def first_copy(path: Path) -> Path:
+        by_format = namesakes[path.name, os.path.getsize(path)].values()
+        if any(len(paths) > 1 for paths in by_format):  # then it is unclear which is a copy of which
+            return path
+        [first] = next(iter(by_format)).values()
+        return first if image_key(first) == image_key(path) or filecmp.cmp(first, path, shallow=False) else path
 
-    return [
-        own._replace(by_image={first_copy(path, own): items for path, items in own.by_image.items()}) for own in sets
-    ]
+    return [own._replace(by_image={first_copy(path): items for path, items in own.by_image.items()}) for own in sets]
 
 
 def choose(sets: list[LabelSet], splits: SplitNames) -> Choice:
