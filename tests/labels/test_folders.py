@@ -236,3 +236,19 @@ def test_negatives_stay_plain_beside_their_detections_and_labels_of_namesakes(tm
     with pytest.raises(vj.Error, match=r"1\.jpg could be"):
         list_images(tmp_path / "pos", "positives", Findings())
     assert boxes(read_labels(tmp_path / "all.csv", images=tmp_path / "pos")) == [BOX]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("all.csv", table("a.jpg").encode("utf-16-le"), "save it as UTF-8"),
+        ("all.csv", table("a.jpg").replace("height", "tall"), "no format that vj reads"),
+        ("labels.csv", "", "the file is empty"),
+        ("annotations.json", '{"1": [1, 2, 3, 4]}', "no format that vj reads"),
+        ("truth.mat", b"MATLAB\0", "MATLAB's format"),
+        ("cats.yaml", "train: images\nnames:\n\t0: cat", "line 3"),
+    ],
+)
+def test_photos_beside_a_damaged_label_file_are_not_taken_for_crops(tmp_path, name, content, message):
+    with pytest.raises(vj.Error, match=f"{name}: .*{message}"):
+        list_images(write(tmp_path, "a.jpg", {name: content}), "positives", Findings())

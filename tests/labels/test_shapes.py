@@ -50,6 +50,11 @@ def test_a_line_is_listed_and_gives_no_box(tmp_path, name, text):
     assert (boxes(labels), "line' gives no box" in headings(labels)) == ([], True)
 
 
+def test_an_unknown_shape_is_an_error(tmp_path):
+    with pytest.raises(vj.Error, match="shape 1: shape_type is 'square'"):
+        read_labels(write(tmp_path, "a.jpg", {"a.json": labelme({"shape_type": "square", "points": PARTS[0]})}))
+
+
 def test_labels_that_are_all_crowds_say_so(tmp_path):
     with pytest.raises(vj.Error, match="no objects, because boxes with iscrowd"):
         read_labels(write(tmp_path, "a.jpg", {"all.json": coco("a.jpg", iscrowd=1)}))

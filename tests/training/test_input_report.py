@@ -91,3 +91,14 @@ def test_named_files_of_different_classes_add_up_and_a_later_correction_is_liste
     for other, lefts, lines in [("dog", [1, 20], 0), ("cat2", [40], 2)]:
         [record] = list_images([tmp_path / "cat", tmp_path / other], "positives", findings := Findings())
         assert (record.boxes[:, 0].tolist(), record.objects, len(findings.lines())) == (lefts, len(lefts), lines)
+
+
+def test_a_corrected_export_of_detections_is_a_second_source(run, labelled):
+    assert run("detect", "photos", "--format", "yolo", "--output", "more")[0] == 0
+    Path("more/dataset/labels/blank.txt").write_text("0 0.5 0.5 0.1 0.1\n")
+    report = vj.train(["set", "more"], check=True, progress=False)
+    assert {name: sum(counts.values()) for name, counts in report.objects.items()} == {
+        "ring": 41,
+        "ring.": 1,
+        "face": 2,
+    }

@@ -1,7 +1,7 @@
 """Sorting a folder's files by what they hold."""
 
-import contextlib
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from vj.errors import Error
 from vj.files.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from vj.files.text import read_start
 from vj.labels.annotations import name_key
 from vj.labels.export_splits import split_named
-from vj.labels.folders.unread_formats import TEXT_SUFFIXES, format_name, may_hold_labels, named_images
+from vj.labels.folders.unread_formats import TEXT_SUFFIXES, format_name, is_called_labels, may_hold_labels, named_images
 from vj.labels.format_detection import CROP_TABLE, LabelFormat, format_of, holds_detections
 from vj.labels.formats.ultralytics import YAML_SUFFIXES, entries_of
 from vj.labels.formats.yolo import CLASS_LISTS, read_settings
@@ -37,7 +38,11 @@ class Survey(NamedTuple):
             if path.suffix.lower() not in TEXT_SUFFIXES:
                 if not beside_labels and format_name(path):
                     yield path
-            elif format_name(path) or (may_hold_labels(path, beside_labels) and any(named_images(path, images))):
+            elif (
+                format_name(path)
+                or (not beside_labels and is_called_labels(path))
+                or (may_hold_labels(path, beside_labels) and any(named_images(path, images)))
+            ):
                 yield path
 
 
@@ -56,9 +61,12 @@ def _is_worth_opening(path: Path) -> bool:
 
 
 def _yaml_settings(path: Path) -> dict[str, Any]:
-    with contextlib.suppress(Error):  # if labels need it for their classes, their reader says what is wrong
+    try:
         return read_settings(path)
-    return {}
+    except Error:
+        if {"train", "names"} <= set(re.findall(r"(?m)^(\w+)\s*:", read_start(path) or "")):
+            raise  # it is meant for a data set, whose splits would be lost
+        return {}
 
 
 def survey(files: Iterable[Path], images: Mapping[str, object]) -> Survey:

@@ -1,5 +1,6 @@
 """Label files that vj cannot read. They must not be overlooked, or their photos would be learned as crops."""
 
+import contextlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -32,6 +33,7 @@ _BOX_KEY = re.compile(
     r"""(?i)["<]\w{0,20}(box|rect|polygon|points|x_?min|x1|coordinates|region)\w{0,20}("\s*:|[\s>])"""
 )
 _LONGEST_NAME = 255
+_EXAMINED_BYTES = 1 << 16
 
 
 def format_name(path: Path) -> str:
@@ -42,9 +44,23 @@ def format_name(path: Path) -> str:
 
 
 def refusal(path: Path, advice: str = "") -> Error:
-    name = format_name(path)
-    what = f"vj does not read labels in {name} format" if name else "it names the images, in no format that vj reads"
+    if name := format_name(path):
+        what = f"vj does not read labels in {name} format"
+    elif (start := read_start(path)) is None:
+        return Error(f"{path}: this is not text; save it as UTF-8{advice}")
+    elif not start.strip():
+        return Error(f"{path}: the file is empty; export the labels again{advice}")
+    else:
+        what = "it seems to label the images, but in no format that vj reads"
     return Error(f"{path}: {what}; export them as COCO, VOC, YOLO or CSV{advice}")
+
+
+def _start_of(path: Path) -> str:
+    """Also of text that cannot be read for its zero bytes, such as UTF-16 without its mark."""
+    if (start := read_start(path)) is not None:
+        return start
+    with open(path, "rb") as file:
+        return file.read(_EXAMINED_BYTES).replace(b"\0", b"").decode(errors="replace") if path.suffix else ""
 
 
 def _names_in(text: str, shortest: int) -> Iterator[str]:
@@ -53,7 +69,7 @@ def _names_in(text: str, shortest: int) -> Iterator[str]:
         before = text[max(match.start() - _LONGEST_NAME, 0) : match.end()]
         name = re.split(r"""[\n\t"/\\<>=,;:|]""", before)[-1]
         yield from (name[word.start() :] for word in re.finditer(r"(?<![^\s'(\[])\S", name))
-    yield from re.findall(rf'(?m)(?:^|")([^\s",;]{{{shortest},80}})(?=[\s",;])', text)  # without their endings
+    yield from re.findall(rf'(?m)(?:^|["/])([^\s",;/]{{{shortest},80}})(?=[\s",;])', text)  # without their endings
 
 
 def named_images(path: Path, images: Mapping[str, object]) -> Iterator[str]:
@@ -62,9 +78,21 @@ def named_images(path: Path, images: Mapping[str, object]) -> Iterator[str]:
         return
     if name_key(path.stem) in images:
         yield name_key(path.stem)
-    elif read_start(path) is not None:
-        shortest = 1 if format_name(path) else 4  # in any other file, a short word may be a name by chance
-        yield from (key for key in map(name_key, _names_in(read_text(path), shortest)) if key in images)
+        return
+    text = _start_of(path)
+    if re.search(f'{IMAGE_ENDING}|"(annotations|categories|licenses)"', text):  # else it is not worth reading on
+        with contextlib.suppress(Error):
+            text = read_text(path)
+    shortest = 1 if format_name(path) else 4  # in any other file, a short word may be a name by chance
+    yield from (key for key in map(name_key, _names_in(text, shortest)) if key in images)
+
+
+def is_called_labels(path: Path) -> bool:
+    """Whether its name alone makes it a label file, though it names no image: it may hold only ids, or be empty."""
+    if path.suffix.lower() in (".json", ".xml") and "annotation" in path.stem.lower():
+        return True
+    is_empty = path.suffix.lower() in (".csv", ".json", ".xml") and not path.stat().st_size
+    return is_empty and bool(re.search("(?i)label|annotation|boxes", path.stem))
 
 
 def _most_numbers(lines: Iterable[str]) -> int:
@@ -78,7 +106,7 @@ def may_hold_labels(path: Path, beside_labels: bool) -> bool:
 
     Beside labels that vj reads, it must look as if it held boxes.
     """
-    start = read_start(path) or ""
+    start = _start_of(path)
     if start.lstrip().startswith(("<", "{", "[")) or path.suffix.lower() in (".yaml", ".yml"):
         return not beside_labels or bool(_BOX_KEY.search(start))
     return _most_numbers(start.splitlines()) >= (4 if beside_labels else 2)

@@ -9,13 +9,13 @@ from pathlib import Path
 from vj.files.text import decimal, read_text
 from vj.labels.annotations import Annotation, around, errors_at, pixel_box
 
-_WITH_AREA = "rectangle", "oriented_rectangle", "polygon", "circle", "mask", "rotation"  # the last is X-AnyLabeling's
+_WITH_AREA = "rectangle", "oriented_rectangle", "polygon", "circle", "mask", "rotation"
+_WITHOUT_AREA = "point", "points", "line", "linestrip"
 
 
 def is_labelme(text: str) -> bool:
-    return bool(re.search(r'"shapes"\s*:\s*\[', text)) and (
-        '"imagePath"' in text or '"imageData"' in text or text.count(":") == 1
-    )
+    names_its_image = '"imagePath"' in text or '"imageData"' in text
+    return bool(re.search(r'"shapes"\s*:\s*\[', text) if names_its_image else re.match(r'\s*\{\s*"shapes"\s*:', text))
 
 
 def read_labelme(path: Path) -> Iterator[Annotation]:
@@ -29,11 +29,13 @@ def read_labelme(path: Path) -> Iterator[Annotation]:
     objects: dict[object, tuple[Annotation, list[float]]] = {}
     for number, shape in enumerate(shapes, 1):
         with errors_at(path, place := f"shape {number}"):
-            annotation = image._replace(place=place, label=str(shape["label"]))
+            annotation = image._replace(place=place, label="" if shape["label"] is None else str(shape["label"]))
             kind = shape.get("shape_type") or "polygon"
-            if kind not in _WITH_AREA:
+            if kind in _WITHOUT_AREA:
                 yield annotation.without_area(kind)
                 continue
+            if kind not in _WITH_AREA:
+                raise ValueError(f"shape_type is {kind!r}, not one of {', '.join(_WITH_AREA + _WITHOUT_AREA)}")
             points = [decimal("a point", value) for x, y in shape["points"] for value in (x, y)]
             if len(points) < 4:
                 raise ValueError(f"a {kind} needs at least two points")

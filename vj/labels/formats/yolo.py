@@ -37,7 +37,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 def classes_of(settings: dict[str, Any]) -> Classes:
     names = settings.get("names")
     pairs = names.items() if isinstance(names, dict) else enumerate(names if isinstance(names, list) else [])
-    return Classes({str(key): str(name) for key, name in pairs if not isinstance(name, dict | list)}, settings)
+    return Classes({str(key): str(name) for key, name in pairs if not isinstance(name, dict | list | None)}, settings)
 
 
 def listed_classes(path: Path) -> dict[str, str]:

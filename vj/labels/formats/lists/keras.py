@@ -47,7 +47,9 @@ def _is_row(cells: list[str]) -> bool:
     """A fraction in the last cell would be a score."""
     if len(cells) < 6 or any(cells[6:]) or re.fullmatch(r"\d*[.,]\d+", cells[5]):
         return False
-    return bool(re.search(f"{IMAGE_ENDING}$", cells[0])) and all(re.fullmatch(r"-?[\d.,]+", at) for at in cells[1:5])
+    return bool(re.search(f"{IMAGE_ENDING}$", cells[0])) and all(
+        re.fullmatch(r"-?[\d.,]+([eE][-+]?\d+)?", at) for at in cells[1:5]
+    )
 
 
 def is_retinanet(lines: list[str]) -> bool:
