@@ -91,3 +91,9 @@ def test_a_cvat_track_has_no_box_where_it_is_outside(tmp_path):
 def test_a_table_without_a_header_must_hold_corners(tmp_path):
     with pytest.raises(vj.Error, match="line 1: the box 90, 10, 40, 30 must be xmin, ymin, xmax, ymax"):
         read_labels(write(tmp_path, "a.jpg", {"all.csv": "a.jpg,90,10,40,30,cat"}))
+
+
+def test_json_lines_keep_their_classes(tmp_path):
+    record = {"image": "a.jpg", "detections": [{"x": 20, "y": 10, "width": 40, "height": 30, "class": "cat"}]}
+    labels = read_labels(write(tmp_path, "a.jpg", {"found.jsonl": json.dumps(record)}) / "found.jsonl")
+    assert (boxes(labels), labels.classes) == ([BOX], ("cat",))

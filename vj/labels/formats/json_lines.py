@@ -16,5 +16,7 @@ def read_json_lines(path: Path) -> Iterator[Annotation]:
             annotations = [image]
             for item in record["detections"]:
                 box = pixel_box(*(decimal(side, item[side]) for side in ("x", "y", "width", "height")))
-                annotations.append(image._replace(box=box, track=str(item.get("id", ""))))
+                annotations.append(
+                    image._replace(box=box, label=str(item.get("class", "")), track=str(item.get("id", "")))
+                )
         yield from annotations
