@@ -1,7 +1,7 @@
 """Measure vj beside its peers, and write every table and chart of the manual. Keep the machine idle meanwhile.
 
 It needs the `dev` extra and OpenCV 4, whose detector is the peer: OPENCV='4.14.*' scripts/environment dev
-The suites `yunet` and `landmarks` run only if they are named, because they belong on OpenCV 5.
+The suites `yunet`, `landmarks` and `objects` run only if they are named, because they belong on OpenCV 5.
 """
 
 import importlib
@@ -9,7 +9,7 @@ import importlib
 import public_sets
 
 SUITES = "faces", "cards", "opencv", "training", "traincascade", "video", "boosting", "speed"
-ON_OPENCV_5 = "yunet", "landmarks"
+ON_OPENCV_5 = "yunet", "landmarks", "objects"
 
 
 def main() -> None:

@@ -6,37 +6,20 @@ falls on both alike. The exit status is 1 if any box differs, or any score by mo
 Last, it compares the speed of each side's own default model.
 """
 
-import multiprocessing
-import subprocess
 import sys
-import tarfile
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
+from earlier_commit import detect, unpack, worker
 from skimage.data import astronaut
 
 import public_sets
 
 PHOTOS = 40
 TURNS = 7
-
-_models = {}  # of a worker process, by path
-
-
-def _detect(model: Path | str, images: list[np.ndarray], threads: int) -> tuple[list[np.ndarray], float]:
-    """Runs in a worker: every array of every result, and the seconds that `Detector` took."""
-    import vj
-
-    cascade = _models[model] = _models.get(model) or vj.load(model)
-    detector = vj.Detector(cascade, threshold=0, threads=threads)
-    started = time.perf_counter()
-    results = [detector.detect(image) for image in images]
-    seconds = time.perf_counter() - started
-    return [array for result in results for array in (result.boxes, result.scores)], seconds
 
 
 def _detect_as_opencv(model: Path, images: list[np.ndarray]) -> list[np.ndarray]:
@@ -46,26 +29,15 @@ def _detect_as_opencv(model: Path, images: list[np.ndarray]) -> list[np.ndarray]
     return [np.array(array) for image in images for array in classifier.detectMultiScale3(image, 1.1, 1)]
 
 
-def _import_from(folder: str) -> None:
-    sys.path.insert(0, folder)
-    import vj
-
-    assert Path(vj.__file__).is_relative_to(folder)
-
-
-def _worker(folder: Path) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _import_from, (str(folder),))
-
-
 def _time_ratio(sides: list[ProcessPoolExecutor], model: Path | str, images: list[np.ndarray], threads: int) -> float:
     """The checkout's time over the commit's: the median of the turns."""
-    seconds = [[side.submit(_detect, model, images, threads).result()[1] for side in sides] for _ in range(TURNS)]
+    seconds = [[side.submit(detect, model, images, threads).result()[1] for side in sides] for _ in range(TURNS)]
     return float(np.median([new / old for old, new in seconds]))
 
 
 def _compare(sides: list[ProcessPoolExecutor], model: Path, photos: list[np.ndarray]) -> tuple[bool, list[float]]:
     old, new = (
-        side.submit(_detect, model, photos, 1).result()[0] + side.submit(_detect_as_opencv, model, photos[:8]).result()
+        side.submit(detect, model, photos, 1).result()[0] + side.submit(_detect_as_opencv, model, photos[:8]).result()
         for side in sides
     )
     same = all(a.shape == b.shape and np.allclose(a, b, rtol=1e-9, atol=0) for a, b in zip(old, new, strict=True))
@@ -96,13 +68,10 @@ def main() -> int:
     cascades = sorted((options.data / "opencv").glob("*/*cascade*.xml"))
     assert len(cascades) == 29
     with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder, "commit.tar")
-        subprocess.run(["git", "archive", "-o", archive, options.commit, "vj"], cwd=public_sets.ROOT, check=True)
-        with tarfile.open(archive) as tar:
-            tar.extractall(folder, filter="data")
+        unpack(options.commit, Path(folder))
         models = [*sorted(Path(folder, "vj/models").glob("*.vj")), *cascades]
         print(f"{'time: the checkout over the commit':44}   boxes  results     one thread  two threads        64x64")
-        with _worker(Path(folder)) as old, _worker(public_sets.ROOT) as new:
+        with worker(Path(folder)) as old, worker(public_sets.ROOT) as new:
             same, ratios = zip(*(_compare([old, new], model, photos) for model in models), strict=True)
             _compare_default_models([old, new], paths)
     means = "  ".join(f"{mean:11.2f}" for mean in np.exp(np.log(ratios).mean(axis=0)))

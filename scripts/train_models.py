@@ -48,7 +48,9 @@ def main() -> None:
         scenes.append(data / "masks/boxes.csv")
     with tempfile.TemporaryDirectory() as folder:
         write_keypoints(data, crops, table := Path(folder, "crops.csv"))
-        cascade = vj.train([table, *scenes], data / "backgrounds", RECIPES[options.model], seed=0, window=24)
+        cascade = vj.train(
+            [table, *scenes], data / "backgrounds", RECIPES[options.model], seed=0, window=24, true_color=False
+        )
     for_any_photo(cascade).save(public_sets.ROOT / "vj/models" / f"{options.model}.vj")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
 

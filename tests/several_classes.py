@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import vj
+from vj.cascade.sections import Role
 from vj.detection import detector
 from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import Pipeline
@@ -19,9 +20,16 @@ def merged(*rows):
     return MergedBoxes(boxes, np.ones(len(rows), np.int32), strengths, np.array([row[1] for row in rows], np.int32))
 
 
+def model_of(names):
+    """It passes the checks of a model, but its class scorer is only some stages of `face`."""
+    face = vj.load("face")
+    scorer = replace(face.sections[-1].first_stages(max(len(names), 1)), role=Role.CLASS_SCORER, cumulative=False)
+    return replace(face, sections=(*face.sections[:-1], scorer), classes=tuple(names), name="mine.vj")
+
+
 def model_finding(monkeypatch, names, *rows):
     """It finds these rows in any picture that is not black. Commands know it as `mine.vj`."""
-    cascade = replace(vj.load("face"), classes=tuple(names), name="mine.vj")
+    cascade = model_of(names)
     load = vj.load
     monkeypatch.setattr(Pipeline, "find", lambda _, picture, *__: merged(*rows if picture.grey.any() else []))
     for module in (vj, detector):

@@ -11,8 +11,9 @@ from several_classes import model_finding
 
 import vj
 from vj.detection.pixel_aspect import on_resized
+from vj.labels.class_names import from_cell, to_cell
 from vj.labels.reading import read_labels
-from vj.rendering.class_names import class_folders, from_cell, to_cell
+from vj.rendering.class_folders import class_folders
 
 from helpers import write_video
 

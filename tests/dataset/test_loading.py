@@ -9,10 +9,10 @@ import vj
 from vj.dataset import image_checks
 from vj.dataset.findings import Findings
 from vj.dataset.loading import load_dataset
+from vj.dataset.positives import CanvasFormat
 from vj.dataset.sources import list_images
 from vj.features.colour.luma_chroma import LumaChroma
 from vj.runtime.progress import Progress
-from vj.training.recipes.classic import classic_canvas
 
 from helpers import PLACES, texture, write_vec
 
@@ -23,7 +23,7 @@ def load(positives, negatives=(), window=None):
         list_images(own, role, findings, None, window)
         for own, role in [(positives, "positives"), (negatives, "negatives")]
     )
-    dataset, _ = load_dataset(*records, window, classic_canvas, 0, findings, 2, Progress(False))
+    dataset, _ = load_dataset(*records, window, lambda size, _: CanvasFormat(size), 0, findings, 2, Progress(False))
     return dataset, "\n".join(findings.lines())
 
 

@@ -1,10 +1,12 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from plain_ferns import amplified, average
+from PIL import Image
+from plain_ferns import amplified, amplified_difference, average
 
 from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
-from vj.features.colour.octaves import NEUTRAL_CHROMA
+from vj.features.colour.octaves import neutral_chroma
 
 seeds = st.integers(0, 2**32)
 sides = st.integers(2, 150)
@@ -35,13 +37,28 @@ def test_swapping_red_and_blue_changes_nothing(seed, height, width):
         assert all(map(np.array_equal, to_luma_chroma(pixels).planes, to_luma_chroma(swapped).planes, strict=True))
 
 
-def test_grey_pixels_in_three_channels_are_neutral(grey):
+@given(seeds, sides, sides)
+def test_true_colour_tells_red_from_blue_in_the_order_that_is_stated(seed, height, width):
+    bgr = np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
+    a, b, c, d = quarters(bgr)
+    blue, green, red = np.moveaxis(average(average(a, b), average(c, d)), 2, 0)
+    expected = amplified_difference(red - blue, 32768, average(average(blue, red), green), 16)
+    view, copy = bgr[..., ::-1], bgr[..., ::-1].copy()
+    for picture, color in [(bgr, "bgr"), (view, "rgb"), (copy, "rgb"), (Image.fromarray(copy), "rgb")]:
+        assert (to_luma_chroma(picture, color, true_colour=True).chroma[0] == expected).all()
+
+
+@pytest.mark.parametrize("true_colour", [False, True])
+def test_grey_pixels_in_three_channels_are_neutral(grey, true_colour):
     pixels = np.dstack([grey] * 3)
-    assert not to_luma_chroma(pixels).chroma
-    assert (to_luma_chroma(pixels).grey == grey).all()
+    without = to_luma_chroma(pixels, true_colour=true_colour)
+    assert not without.chroma
+    assert (without.grey == grey).all()
     pixels[-2:, -2:] = 0, 255, 0
-    chroma = to_luma_chroma(pixels).chroma
-    assert [np.unique(plane[:-1]).tolist() for plane in chroma] == [[level] for level in NEUTRAL_CHROMA]
+    chroma = to_luma_chroma(pixels, true_colour=true_colour).chroma
+    assert [np.unique(plane[:-1]).tolist() for plane in chroma] == [[level] for level in neutral_chroma(true_colour)]
+    flat, table = without.cropped(0, 0, 9, 9).resized((8, 8)).to_octaves(1)
+    assert tuple(flat[table["start"][1:, 0]]) == neutral_chroma(true_colour)
 
 
 @given(seeds, sides, sides, st.integers(1, 3))

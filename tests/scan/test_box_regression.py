@@ -21,10 +21,26 @@ def test_the_target_offsets_bring_any_pose_upright_onto_the_object(seed, mirrori
     step = np.exp(rng.normal(0, 0.2, 9) + 1j * rng.normal(0, 0.3, 9))
     poses = np.array([rng.normal(50, 3, 9) + 1j * rng.normal(70, 3, 9), mirroring * step, 1j * step])
     ranges = RegressionRanges(9, 8, 7, 6)
-    offsets = target_offsets(poses, 50 + 70j, 4.0, ranges, window)
+    offsets = target_offsets(poses, 50 + 70j, np.array([2.0, 2.0]), ranges, window)
     windows = windows_at_poses(poses)
     move_windows(windows, np.arctanh(offsets), ranges_in_pixels(ranges, window))
     assert poses_of(windows) == pytest.approx(np.tile([[50 + 70j], [2 * mirroring], [2j]], 9))
+
+
+@given(st.integers(0, 2**32))
+def test_the_target_offsets_stretch_any_upright_pose_onto_its_own_box(seed):
+    rng = np.random.default_rng(seed)
+    window = 20, 12
+    start, wanted = (
+        windows_at_boxes(np.hstack([rng.normal(50, 3, (9, 2)), rng.uniform(20, 60, (9, 2))]), np.zeros(9), window)
+        for _ in range(2)
+    )
+    ranges = RegressionRanges(9, 8, 7, angle=0, log_stretch=6)
+    centres, right, down = poses_of(wanted)
+    offsets = target_offsets(poses_of(start), centres, np.abs([right, down]), ranges, window)
+    assert offsets.shape == (4, 9)
+    move_windows(start, np.arctanh(offsets), ranges_in_pixels(ranges, window))
+    assert poses_of(start) == pytest.approx(poses_of(wanted))
 
 
 def errors_before_and_after(cascade, grey, box):
@@ -66,7 +82,9 @@ def test_the_bundled_regressor_reduces_the_error_in_place_size_and_tilt_on_news_
 
 
 def test_a_newly_trained_regressor_reduces_the_error_on_unseen_objects(faint_scenes):
-    cascade = vj.train(faint_scenes, stages=14, progress=False)
+    picture, [(x, y, side, _), *_] = faint_objects(999)
+    crop = picture[y : y + side, x : x + side]  # with a crop among the positives, boxes keep one shape and may tilt
+    cascade = vj.train([faint_scenes, crop], stages=14, progress=False)
     scenes = map(faint_objects, range(1000, 1005))
     errors = [errors_before_and_after(cascade, picture, box) for picture, boxes in scenes for box in boxes]
     before, after = np.mean(errors, axis=0)

@@ -89,3 +89,19 @@ def test_a_head_start_grows_with_the_size_and_is_added_to_each_windows_sum():
     by_level = np.array([-1, -0.25, 0.5, 0.5])[plain["level"]]
     assert (scanner.sums(scan(head_start)) == scanner.sums(plain) + by_level).all()
     assert (scanner.sums(scan(head_start, is_grey=True)) == scanner.sums(plain) + by_level + 2).all()
+
+
+@given(st.integers(0, 2**32), st.integers(1, 5), st.sampled_from([1, 5, 70]))
+def test_a_class_scorer_gives_each_window_its_best_class_or_rejects_it(seed, classes, count):
+    rng = np.random.default_rng(seed)
+    section = random_fern_section(rng, cumulative=False, stages=classes)
+    thresholds = rng.normal(0.5, 1, classes).astype(np.float32)
+    section = replace(section, role=Role.CLASS_SCORER, stage_thresholds=thresholds)
+    octaves = to_luma_chroma(colour_texture(rng, 90, 90)).to_octaves(3)
+    windows = windows_at_boxes(rng.uniform(10, 40, (count, 4)), np.zeros(count), section.scanned_box)
+    scorer = FernClassifier(section, section.scanned_box)
+    sums = stage_sums(section, np.array([patch_channels(patch, section) for patch in scorer.cut(octaves, windows)]))
+    scorer.run(octaves, windows)
+    best = sums.argmax(axis=0)
+    assert windows["class_index"].tolist() == best.tolist()
+    assert windows["sum"].tolist() == np.where(sums.max(axis=0) >= thresholds[best], sums.max(axis=0), -np.inf).tolist()

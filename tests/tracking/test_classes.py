@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from several_classes import merged
+from several_classes import merged, model_of
 
 import vj
 from vj.tracking.tracker import Tracker
@@ -18,7 +18,7 @@ A, B = 0, 1
 def tracks(monkeypatch):
     """From the rows that are found in each frame, the id and class of each track that is shown in it."""
     rng = np.random.default_rng(0)
-    detector = vj.Detector(replace(vj.load("face"), classes=("a", "b"), landmarks=None))
+    detector = vj.Detector(replace(model_of("ab"), landmarks=None))
 
     def tracks(script):
         frames = [texture(rng, 140, 240) for _ in script]  # they differ, so that no search is skipped

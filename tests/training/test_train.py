@@ -98,17 +98,18 @@ def test_opencvs_class_gives_the_detectors_boxes_for_a_model_that_ends_in_its_fi
     assert np.array_equal(vj.CascadeClassifier(cascade).detectMultiScale(scene), expected)
 
 
-def test_colour_tells_an_object_from_its_likeness_in_another_colour():
+@pytest.mark.parametrize(("wanted", "other"), [((40, 170, 40), (200, 50, 200)), ((40, 40, 220), (220, 40, 40))])
+def test_colour_tells_an_object_from_its_likeness_in_another_colour(wanted, other):
+    """Green against magenta, and red against blue. Each two are equally bright."""
     rng = np.random.default_rng(0)
 
     def disc(size, colour):
         return cv2.circle(cv2.merge([texture(rng, size, size)] * 3), (size // 2,) * 2, size * 2 // 5, colour, -1)
 
-    green, magenta = (40, 170, 40), (200, 50, 200)  # equally bright
-    crops = [disc(32, green) for _ in range(80)]
-    photos = [np.hstack([disc(96, magenta), cv2.merge([texture(rng, 96, 200)] * 3)]) for _ in range(30)]
+    crops = [disc(32, wanted) for _ in range(80)]
+    photos = [np.hstack([disc(96, other), cv2.merge([texture(rng, 96, 200)] * 3)]) for _ in range(30)]
     cascade = vj.train(crops, photos, stages=5, progress=False)
-    [box] = vj.detect(np.hstack([disc(60, magenta), disc(60, green)]), cascade)
+    [box] = vj.detect(np.hstack([disc(60, other), disc(60, wanted)]), cascade)
     assert iou(box, (60, 0, 60, 60)) > 0.5
 
 

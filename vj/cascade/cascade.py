@@ -29,7 +29,11 @@ class Cascade(Model):
         for index, section in enumerate(self.sections):
             if section.role == Role.CLASSIFIER:
                 for count in range(1, len(section.stage_sizes) + 1):
-                    yield replace(self, sections=(*self.sections[:index], section.first_stages(count)), landmarks=None)
+                    yield replace(
+                        self, sections=(*self.sections[:index], section.first_stages(count)), landmarks=None, classes=()
+                    )
+            elif section.role == Role.CLASS_SCORER:
+                yield replace(self, landmarks=None)
 
     def save(self, path: PathLike) -> None:
         """Write the model as `.vj`, or as `.xml` for OpenCV. It replaces only a model, and only when complete."""

@@ -18,6 +18,7 @@ from vj.features.gradient_channels import CHANNELS, LONGEST_CHANNEL_SIDE
 from vj.features.integral_images import FIRST_CHANNEL, GREY, LONGEST_SIDE, SHORTEST_SIDE, TILTED
 
 MAX_SECTIONS = 8
+MAX_CLASSES = 100
 
 _LONGEST_TILE_COLUMN = 128  # cells
 
@@ -132,7 +133,8 @@ def _check_section(section: Section, scans: bool) -> None:
     _require(well_typed and len(section.window) == 2, "a section is malformed")
     number("a section's inherited share", section.inherited_share, 0, 1)
     whole_number("a section's top-k (crowd, in format 1)", section.top_k, 0, 1000)
-    _check_constants(section.regression_ranges._asdict())
+    for name, limit in section.regression_ranges._asdict().items():
+        number(name, limit, 0, 1e3)
     stages = section.stage_sizes.size
     _check_types([
         ("stage sizes", section.stage_sizes, np.int32, (stages,)),
@@ -141,8 +143,8 @@ def _check_section(section: Section, scans: bool) -> None:
     _require(stages > 0, "there are no stages")
     _require((section.stage_sizes > 0).all(), "a stage or a tree is empty")
     if section.role == Role.BOX_REGRESSOR:
-        separate_stages = stages == len(section.regression_ranges) and not section.cumulative
-        _require(separate_stages, "a box regressor needs a separate stage for each of its four offsets")
+        separate_stages = stages == np.count_nonzero(section.regression_ranges) and not section.cumulative
+        _require(separate_stages, "a box regressor needs a separate stage for each of its offsets")
     if isinstance(section, FernSection):
         _check_fern_section(section, scans)
     else:
@@ -173,6 +175,15 @@ def _check_landmarks(landmarks: LandmarkModel) -> None:
     _require(moves_in_all == len(section.stage_sizes), "the landmarks need a stage for each move")
 
 
+def _check_classes(model: Model) -> None:
+    names, last = model.classes, model.sections[-1]
+    count = whole_number("the number of classes", len(names), 0, MAX_CLASSES)
+    _require(all(isinstance(name, str) for name in names) and len(set(names)) == count, "a class's name is faulty")
+    if count > 1 or last.role == Role.CLASS_SCORER:
+        is_scorer = last.role == Role.CLASS_SCORER and isinstance(last, FernSection) and not last.cumulative
+        _require(is_scorer and len(last.stage_sizes) == max(count, 1), "each class needs a stage of a class scorer")
+
+
 def _check_search(search: Search) -> None:
     _require(search.rules in ("vj", "opencv"), f"the search rules {search.rules!r} are unknown")
     number("the scale factor", search.scale_factor, 1.01, 4)
@@ -181,6 +192,8 @@ def _check_search(search: Search) -> None:
     number("the border", search.border, 0, 0.45)
     number("the largest box", search.largest_box, 1, 100)
     _require(isinstance(search.mirrors, bool), "the search's mirrors must be true or false")
+    number("the smallest side", search.smallest_side, 0, 1e7)
+    number("the smallest share", search.smallest_share, 0, 10)
 
 
 def _check_head_start(head_start: HeadStart, first: Section) -> None:
@@ -195,7 +208,9 @@ def _check_scoring(scoring: Scoring) -> None:
     number("the scores' slope", scoring.slope, 0.01, 20)
     number("the threshold", scoring.threshold, 0, 1)
     if scoring.size_prior is not None:
-        _check_constants(asdict(scoring.size_prior))
+        constants = asdict(scoring.size_prior)
+        number("peer_weight", constants.pop("peer_weight"), 0, 1e3)
+        _check_constants(constants)
 
 
 def check_model(model: Model) -> None:
@@ -208,7 +223,9 @@ def check_model(model: Model) -> None:
         _require(first.feature_type != FeatureType.CHANNELS, "the first section must read grey pixels")
     else:
         _require(model.search.rules == "vj" and model.search.step == CELL, "ferns scan by vj's rules, cell by cell")
-    _require(sections[0].role == sections[-1].role == Role.CLASSIFIER, "the first and last section must be classifiers")
+    ends_well = first.role == Role.CLASSIFIER and sections[-1].role != Role.BOX_REGRESSOR
+    _require(ends_well, "the first and last section must be classifiers")
+    _require(all(section.role != Role.CLASS_SCORER for section in sections[:-1]), "a class scorer must come last")
     _require(len(sections) == 1 or model.search.rules == "vj", "OpenCV's rules allow one section only")
     for index, section in enumerate(sections):
         _check_section(section, scans=index == 0)
@@ -216,6 +233,8 @@ def check_model(model: Model) -> None:
     if model.landmarks:
         _require(model.sees_colour, "only a model of ferns can have landmarks")
         _check_landmarks(model.landmarks)
+    _check_classes(model)
+    _require(model.true_colour in (False, model.sees_colour), "only a model of ferns can see true colour")
     _check_search(model.search)
     _check_head_start(model.head_start, first)
     _check_scoring(model.scoring)

@@ -61,6 +61,8 @@ def header_of(model: Model) -> dict[str, Any]:
         "scoring": asdict(model.scoring),
         "suppression": asdict(model.suppression),
         "head_start": asdict(model.head_start),
+        "classes": model.classes,
+        "true_colour": model.true_colour,
         "recipe": model.recipe,
         "figures": model.figures,
     } | ({"landmarks": _landmark_keys(model.landmarks)} if model.landmarks else {})
@@ -149,4 +151,6 @@ def read_model_keys(sections: tuple[Section, ...], header: dict[str, Any]) -> Mo
         HeadStart(**header["head_start"]),
         header["recipe"],
         header["figures"],
+        classes=tuple(header.get("classes", ())),
+        true_colour=header.get("true_colour", False),
     )

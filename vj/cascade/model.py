@@ -24,6 +24,9 @@ class Search:
     largest_box: float = 100.0  # times the image's size; it matters only with a border
     # The last of several sections sees every second window mirrored. An object's windows then err less alike.
     mirrors: bool = False
+    # Unless a detector has a `min_size`, it skips objects that are below both of these. A side is an area's root.
+    smallest_side: float = 0.0  # pixels
+    smallest_share: float = 0.0  # of the image's side
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,9 @@ class HeadStart:
     Large windows are few, so it costs little time to let more of them through to the sections that look closer.
     """
 
-    smallest: float = 0.0  # for windows of the model's own size, and any below it
+    smallest: float = 0.0  # for windows of the smallest size that the model seeks by default, and any below it
     large: float = 0.0  # between the two, it grows with the logarithm of the size
-    large_size: float = 3.0  # times the model's window
+    large_size: float = 3.0  # times that
     grey: float = 0.0  # added in a picture without colour, where the early sections are less sure
 
     def at(self, size: float, is_grey: bool) -> float:
@@ -52,6 +55,8 @@ class Suppression:
     margin_offset: float = 1.0  # added to each window's margin, so that one that only just passes has some weight
     covered_share: float = 0.65  # where two boxes share more of the smaller one's area, only the stronger stays
     rotation_penalty: float = 0.75  # times the strength of a box from a rotated image: most objects are upright
+    same_class_iou: float = 1.0  # above this, too, only the stronger of two boxes of one class stays
+    other_class_iou: float = 0.7  # and above this, only the stronger of two boxes of different classes
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,7 @@ class Model:
     figures: dict[str, Any] = field(default_factory=dict)  # how it did on the validation set
     landmarks: LandmarkModel | None = None
     classes: tuple[str, ...] = ()  # the names that its labels gave; none if they gave none
+    true_colour: bool = False  # it tells red from blue, so the order of an array's channels matters
 
     @property
     def window(self) -> Size:
@@ -100,10 +106,24 @@ class Model:
         width, height = (round(side * self.search.first_scale) for side in self.sections[0].scanned_box)
         return width, height
 
+    def smallest_scale(self, image: Size) -> float:
+        """The size from which it seeks objects in an image by default, in multiples of its window."""
+        search = self.search
+        if not search.smallest_side:
+            return 1.0
+        side = min(search.smallest_side, search.smallest_share * math.sqrt(math.prod(image)))
+        return max(side / (search.first_scale * math.sqrt(math.prod(self.sections[0].scanned_box))), 1.0)
+
     @property
     def landmark_names(self) -> tuple[str, ...]:
         """Empty for a model without landmarks."""
         return self.landmarks.names if self.landmarks else ()
+
+    @property
+    def stretches_boxes(self) -> bool:
+        """Whether a box may have another shape than the window that found it."""
+        regressors = (section for section in self.sections if section.role == Role.BOX_REGRESSOR)
+        return any(section.regression_ranges.log_stretch for section in regressors)
 
     @property
     def sees_colour(self) -> bool:
@@ -115,5 +135,5 @@ class Model:
 
     @property
     def stage_count(self) -> int:
-        """Those of a box regressor do not count, because they reject nothing."""
-        return sum(len(section.stage_sizes) for section in self.sections if section.role == Role.CLASSIFIER)
+        """Those of a box regressor do not count, because they reject nothing. A class scorer's count as one."""
+        return sum(len(section.filtering_stages) for section in self.sections)

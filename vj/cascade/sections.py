@@ -27,15 +27,18 @@ class Role(StrEnum):
     CLASSIFIER = "classifier"  # each stage rejects the windows whose sum is below its threshold
     BOX_REGRESSOR = "box regressor"  # it rejects nothing: each stage predicts one of the offsets to the object
     LANDMARK_REGRESSOR = "landmark regressor"  # likewise, but the offsets move the landmarks of a finished box
+    # Each stage scores one class. A window takes the class with the best sum, if that reaches the stage's threshold.
+    CLASS_SCORER = "class scorer"
 
 
 class RegressionRanges(NamedTuple):
-    """The largest offsets of a box regressor."""
+    """The largest offsets of a box regressor. It has a stage for each that is not 0."""
 
     x: float = 0.2  # to the right, as a share of the window's mean side
     y: float = 0.2  # downwards
     log_scale: float = 0.35
     angle: float = 0.6  # radians, clockwise
+    log_stretch: float = 0.0  # the width is multiplied by the stretch, and the height divided by it
 
 
 def _no_features() -> Features:
@@ -93,6 +96,13 @@ class Section(ABC):
 
     @abstractmethod
     def first_stages(self, count: int) -> Self: ...
+
+    @property
+    def filtering_stages(self) -> list[int]:
+        """The size of each step at which it rejects windows. A class scorer has one, and a regressor none."""
+        if self.role == Role.CLASS_SCORER:
+            return [int(self.stage_sizes.sum())]
+        return self.stage_sizes.tolist() if self.role == Role.CLASSIFIER else []
 
     def _with_stage_of(self, size: int, threshold: float, **classifiers: Any) -> Self:
         return replace(

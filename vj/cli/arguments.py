@@ -119,6 +119,7 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
     add("--detections", dest="models", action="append", metavar="CSV", help="another tool's boxes and scores")
     add("--positives", nargs="+", action="extend", metavar="SOURCE", help="crops of the object, in place of LABELS")
     add("--negatives", nargs="+", action="extend", metavar="SOURCE", help="crops or photos without it")
+    add("--images", metavar="FOLDER", help="where the pictures of LABELS are, if not where the labels say")
     _add_class(parser)
     add("--split", choices=["test", "valid", "train", "all"], help="default: the first of these that the labels have")
     add("--iou", type=float, metavar="R", help="the least intersection over union of a hit (default: 0.5)")
@@ -138,7 +139,7 @@ def _add_inspect(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_class(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--class", dest="class_name", metavar="NAME", help="the object, if the labels have several")
+    parser.add_argument("--class", dest="class_name", metavar="NAME", help="only this one of the labels' classes")
 
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
@@ -156,6 +157,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add("--recipe", metavar="R", help="accurate (the default), or classic (the default for .xml)")
     add("--window", type=_size, metavar="WxH", help="default: the positives' shape, at about 24x24 pixels")
     add("--no-mirror", dest="mirror", action="store_false", help="do not learn mirror images: for text and the like")
+    add("--no-true-color", dest="true_color", action="store_false", help="do not tell red from blue: RGB is then BGR")
     add("--seed", type=int, metavar="N", help="the same seed and input give the same model (default: 0)")
     _add_threads(parser)
     add = parser.add_argument_group("stages", "By default the recipe sets these, stage by stage.").add_argument

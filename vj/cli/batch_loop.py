@@ -25,7 +25,7 @@ from vj.files.inputs import Input
 from vj.files.output_names import Crops, check_folder, copy_targets, crop_targets, named_like_crops
 from vj.files.overwrite_checks import check_pictures
 from vj.files.video.frames import Frame
-from vj.rendering.class_names import class_folders
+from vj.rendering.class_folders import class_folders
 from vj.rendering.drawing import draw_on
 from vj.rendering.object_crops import CropStyle, crops_of
 from vj.runtime.progress import progress_bar

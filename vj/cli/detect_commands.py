@@ -11,9 +11,9 @@ import cv2
 from vj.cli.batch_loop import FrameResult, detect_files, plan_jobs
 from vj.cli.messages import complain, counted, tell
 from vj.cli.printing import Printer, Writer
-from vj.dataset.example_photos import sample_photo
 from vj.detection.detector import Detector
 from vj.errors import Error, cause, optional, printable
+from vj.files.example_photos import sample_photo
 from vj.files.images.pixels import Size
 from vj.files.inputs import Input, list_inputs
 from vj.files.output_names import check_format

@@ -25,10 +25,8 @@ from vj.files.overwrite_checks import COVERED, check_pictures
 from vj.files.paths import identity
 from vj.files.video.frames import SourceFailed
 from vj.labels.formats.yolo_export import was_written_here
-from vj.labels.labelled_images import of_class
 from vj.labels.labels_for_inputs import assign
 from vj.labels.reading import LabelFiles, read_label_files
-from vj.rendering.class_names import from_cell
 from vj.rendering.hiding import cover
 from vj.rendering.listed_boxes import ListedBoxes
 from vj.rendering.track_gaps import with_gaps_bridged
@@ -135,13 +133,11 @@ def _not_listed(source: Input, boxes: str, unmatched: dict[str, str]) -> Error:
 
 
 def _read_boxes(boxes: str, class_name: str | None, names: list[str]) -> LabelFiles:
-    labels = read_label_files(boxes, None, names)
-    if class_name is None:
-        return labels
-    annotations = [annotation._replace(label=from_cell(annotation.label)) for annotation in labels.annotations]
-    if unnamed := sum(bool(annotation.box) and not annotation.label for annotation in annotations):
+    labels = read_label_files(boxes, class_name, names)
+    unnamed = sum(bool(annotation.box) and not annotation.label for annotation in labels.annotations)
+    if unnamed and class_name is not None:
         tell(f"The list gives no class for {counted(unnamed, 'box', 'boxes')}; such a box is covered too.")
-    return labels._replace(annotations=of_class(annotations, class_name, Path(boxes)))
+    return labels
 
 
 def hide(

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from vj.cli.batch_loop import FrameResult
 from vj.detection.detections import Detections, landmark_columns
 from vj.errors import printable
-from vj.rendering.class_names import to_cell
+from vj.labels.class_names import to_cell
 
 
 class Writer(Protocol):

@@ -7,8 +7,8 @@ from typing import Any
 import vj
 from vj.cascade.model_files import DEFAULT_MODEL
 from vj.cli.messages import tell
-from vj.dataset.example_photos import sample_photo
 from vj.evaluation.scan_effort import measure_effort
+from vj.files.example_photos import sample_photo
 from vj.files.images.reading import to_pixels
 from vj.files.images.writing import read_visible, write_image
 from vj.files.output_names import check_format

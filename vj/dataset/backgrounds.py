@@ -28,13 +28,15 @@ class Scene(NamedTuple):
     names: Sequence[str] = ("",)  # for a mosaic, those of its crops, row by row
     columns: int = 1  # of a mosaic
     colour: bool = False  # whether its source is read in colour
+    true_colour: bool = False
+    classes: np.ndarray = np.zeros(0, np.int64)  # of each object
 
     @property
     def pixels(self) -> int:
         return self.size[0] * self.size[1]
 
     def read(self) -> LumaChroma:
-        return to_luma_chroma(self.picture, with_colour=self.colour).resized(self.size)
+        return to_luma_chroma(self.picture, with_colour=self.colour, true_colour=self.true_colour).resized(self.size)
 
     def name_at(self, box: np.ndarray) -> str:
         """The name of the image that the box's centre lies in."""

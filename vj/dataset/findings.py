@@ -15,8 +15,9 @@ class Findings:
     def by_heading(self) -> dict[str, list[str]]:
         return {heading: list(names) for heading, names in self._names.items()}
 
-    def lines(self, most: int | None = _LISTED) -> list[str]:
-        """With at `most` so many names under each heading; None for all."""
+    def lines(self, whole: bool = False) -> list[str]:
+        """Unless `whole`, with only the first names under each heading."""
+        most = None if whole else _LISTED
         lines = []
         for heading, names in self.by_heading().items():
             lines += [f"{heading} ({len(names):,}):", *(f"  {name}" for name in names[:most])]

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.dataset.backgrounds import NO_BOXES, Scene
+from vj.dataset.classes import class_numbers
 from vj.dataset.duplicates import digest, duplicate_group_of
 from vj.dataset.findings import Findings
 from vj.dataset.positives import CanvasFormat, box_canvas, crop_canvas, points_on_canvas
 from vj.dataset.sources import ImageRecord
 from vj.errors import Error
 from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
+from vj.files.images.pixels import Size
 from vj.labels.keypoints import Keypoints
 from vj.runtime.progress import Progress
 from vj.runtime.threads import ordered_map
@@ -36,6 +38,8 @@ class LoadedObjects(NamedTuple):
     canvases: list[LumaChroma]
     areas: list[float]  # of their boxes
     keypoints: Keypoints  # on the canvases
+    classes: np.ndarray
+    image_size: Size
 
 
 class LoadedBackground(NamedTuple):
@@ -47,6 +51,7 @@ class LoadedBackground(NamedTuple):
 
 class _Decoded[Content](NamedTuple):
     record: ImageRecord
+    size: Size
     digest: bytes  # of its pixels and boxes
     duplicate_group: bytes
     content: Content
@@ -82,12 +87,14 @@ def _keypoints_on_canvases(record: ImageRecord, cuts: list[_CutObject], canvas: 
     return given._replace(points=np.array(points))
 
 
-def _shrunk_scene(record: ImageRecord, picture: LumaChroma, max_shrink: float) -> Scene:
+def _shrunk_scene(record: ImageRecord, picture: LumaChroma, max_shrink: float, classes: tuple[str, ...]) -> Scene:
     shrink = max(1, min(math.sqrt(picture.grey.size / _SCENE_PIXELS), max_shrink))
     width, height = (max(1, round(side / shrink)) for side in picture.size)
     boxes = NO_BOXES if record.boxes is None else record.boxes / shrink
     shrunk = picture.resized((width, height))
-    return Scene(shrunk, shrunk.size, boxes, record.objects, (record.name,), colour=bool(picture.chroma))
+    scene = Scene(shrunk, shrunk.size, boxes, record.objects, (record.name,))
+    numbers = class_numbers(record, classes)[: record.objects]
+    return scene._replace(colour=bool(picture.chroma), true_colour=picture.true_colour, classes=numbers)
 
 
 def _box_name(record: ImageRecord, box: np.ndarray) -> str:
@@ -97,7 +104,10 @@ def _box_name(record: ImageRecord, box: np.ndarray) -> str:
 class ImageChecker:
     """A few faulty images or boxes are left out and listed. Many are an error."""
 
-    def __init__(self, canvas: CanvasFormat, findings: Findings, threads: int, progress: Progress) -> None:
+    def __init__(
+        self, canvas: CanvasFormat, classes: tuple[str, ...], findings: Findings, threads: int, progress: Progress
+    ) -> None:
+        self._classes = classes
         self._canvas = canvas
         self._window = canvas.window
         self._findings = findings
@@ -115,17 +125,20 @@ class ImageChecker:
         self, records: list[ImageRecord], role: str, convert: Callable[[ImageRecord, LumaChroma], Content]
     ) -> Iterator[_Decoded[Content]]:
         """Each distinct, readable image, with what `convert` makes of its pixels."""
+        canvas = self._canvas
 
         def decode(record: ImageRecord) -> _Decoded[Content] | str:
             """A string says what is wrong with the image."""
             try:
-                picture = to_luma_chroma(record.picture, with_colour=self._canvas.colour)
+                picture = to_luma_chroma(record.picture, with_colour=canvas.colour, true_colour=canvas.true_colour)
                 if not picture.grey.size:
                     raise Error("it has no pixels")
             except Error as error:
                 return str(error) if isinstance(record.picture, Path) else f"{record.name}: {error}"
             key = digest(*picture.planes, NO_BOXES if record.boxes is None else record.boxes)
-            return _Decoded(record, key, duplicate_group_of(record.name, picture.grey), convert(record, picture))
+            return _Decoded(
+                record, picture.size, key, duplicate_group_of(record.name, picture.grey), convert(record, picture)
+            )
 
         first_names: dict[bytes, str] = {}
         faults = 0
@@ -143,7 +156,7 @@ class ImageChecker:
                 first_names[image.digest] = image.record.name
                 self._digests += [
                     image.digest,
-                    f"{image.record.objects}{image.record.split}".encode(),
+                    f"{image.record.objects}{image.record.split}{image.record.classes!a}".encode(),
                     image.duplicate_group,
                 ]
                 yield image
@@ -155,7 +168,7 @@ class ImageChecker:
             self._findings.note("Left out, as mostly outside the image", _box_name(record, box))
         elif cut.share_inside < 0.9:
             self._findings.note("Kept, though partly outside the image", _box_name(record, box))
-        elif not 1 / _ODD_ASPECT <= box[2] / box[3] * height / width <= _ODD_ASPECT:
+        elif not self._canvas.any_shape and not 1 / _ODD_ASPECT <= box[2] / box[3] * height / width <= _ODD_ASPECT:
             name = f"{record.name}: {box[2]:.0f}x{box[3]:.0f}"
             self._findings.note(f"Kept, though of another shape than the {width}x{height} window", name)
 
@@ -164,7 +177,7 @@ class ImageChecker:
         outside = []
         total = 0
         cut_objects = functools.partial(_cut_objects, canvas=self._canvas)
-        for record, key, duplicate_group, cuts in self._decode_all(records, "positives", cut_objects):
+        for record, size, key, duplicate_group, cuts in self._decode_all(records, "positives", cut_objects):
             if record.boxes is None:
                 self._positive_crops.add(key)
             for cut in cuts:
@@ -174,7 +187,8 @@ class ImageChecker:
             if canvases := [cut.canvas for cut in cuts if cut.canvas is not None]:
                 areas = [cut.box[2] * cut.box[3] for cut in cuts if cut.canvas is not None]
                 keypoints = _keypoints_on_canvases(record, cuts, self._canvas)
-                loaded.append(LoadedObjects(record, duplicate_group, canvases, areas, keypoints))
+                classes = class_numbers(record, self._classes)[[cut.canvas is not None for cut in cuts]]
+                loaded.append(LoadedObjects(record, duplicate_group, canvases, areas, keypoints, classes, size))
         if len(outside) > _MAX_FAULTY * total:
             raise Error(
                 f"{outside[0]} is mostly outside the image, as are {len(outside)} of {total};"
@@ -186,8 +200,8 @@ class ImageChecker:
         """Call it after `load_positives`. No photo is shrunk by more than `max_shrink`."""
         loaded = []
         crop_bytes = photo_bytes = 0
-        shrunk_scene = functools.partial(_shrunk_scene, max_shrink=max_shrink)
-        for record, key, duplicate_group, scene in self._decode_all(records, "negatives", shrunk_scene):
+        shrunk_scene = functools.partial(_shrunk_scene, max_shrink=max_shrink, classes=self._classes)
+        for record, _, key, duplicate_group, scene in self._decode_all(records, "negatives", shrunk_scene):
             is_crop = not len(scene.boxes) and bool(np.less(scene.size, np.multiply(_CROP_WINDOWS, self._window)).all())
             scene_bytes = sum(plane.size for plane in scene.read().planes)
             if is_crop:

@@ -16,6 +16,8 @@ class CanvasFormat(NamedTuple):
     window: Size
     windows: float = 1.65  # along a canvas's side
     colour: bool = False
+    true_colour: bool = False
+    any_shape: bool = False  # the model will give each object a box of its own shape, and not the window's
 
     @property
     def object_size(self) -> Size:
@@ -68,8 +70,11 @@ class Positives(NamedTuple):
     canvases: LumaChroma  # a stack, each with its object at the centre
     in_scene: np.ndarray  # bool (n,): the surroundings are real, because the object came as a box and not as a crop
     sizes: np.ndarray  # float64 (n,): each object's size as it was given, in windows
+    image_sizes: np.ndarray  # int64 (n, 2): the width and height of each one's image
     format: CanvasFormat
     keypoints: Keypoints  # on the canvas
+    classes: np.ndarray  # int64 (n,)
+    class_names: tuple[str, ...]  # none, if the labels give none
 
     @property
     def total(self) -> int:
@@ -83,6 +88,14 @@ class Positives(NamedTuple):
     def object_box(self) -> np.ndarray:
         """Where the object is on every canvas."""
         return np.array([*self.format.padding, *self.format.object_size], float)
+
+    def class_counts(self) -> np.ndarray:
+        return np.bincount(self.classes, minlength=len(self.class_names))
+
+    def class_weights(self) -> np.ndarray:
+        """For drawing each object. Every class is then drawn as often as the commonest."""
+        counts = self.class_counts()
+        return counts.max() / counts[self.classes]
 
     def objects_only(self) -> LumaChroma:
         """The canvases without the surroundings."""

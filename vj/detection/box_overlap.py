@@ -21,6 +21,18 @@ def _fill_ious(first: np.ndarray, second: np.ndarray, ious: np.ndarray) -> None:
             ious[row, column] = intersection / union
 
 
+def clipped(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The part of each box that is inside an image of this size. One that is all outside stays a speck."""
+    corners = boxes[:, :2].clip(0, size)
+    return np.hstack([corners, np.maximum((boxes[:, :2] + boxes[:, 2:]).clip(0, size) - corners, 1e-3)])
+
+
+def in_shape_of(boxes: np.ndarray, window: tuple[int, int]) -> np.ndarray:
+    """The windows that fit the boxes best. Each keeps its centre and area."""
+    sides = np.sqrt(boxes[:, 2:].prod(axis=1, keepdims=True) / (window[0] * window[1])) * window
+    return np.hstack([boxes[:, :2] + (boxes[:, 2:] - sides) / 2, sides])
+
+
 def pairwise_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The intersection over union of every pair, as (len(first), len(second))."""
     ious = np.empty((len(first), len(second)))

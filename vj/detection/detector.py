@@ -109,12 +109,13 @@ class Detector:
         merged, scores, angles = self._best_boxes(picture)
         landmarks = self.find_landmarks(picture, merged.boxes, angles)
         ids, names = np.arange(len(scores)), self._landmark_names
-        classes = self.class_names[merged.classes]
-        return Detections.within(picture.grey, merged.boxes, scores, angles, ids, landmarks, names, classes)
+        classes, named = self.class_names[merged.classes], self.cascade.classes
+        return Detections.within(picture.grey, merged.boxes, scores, angles, ids, landmarks, names, classes, named)
 
     def read(self, image: Picture) -> LumaChroma:
         """The picture as the model sees it."""
-        return to_luma_chroma(image, self.color, self.cascade.sees_colour, with_octaves=True, threads=self.threads)
+        cascade = self.cascade
+        return to_luma_chroma(image, self.color, cascade.sees_colour, True, self.threads, cascade.true_colour)
 
     def detect_many(
         self,
@@ -156,6 +157,9 @@ class Detector:
     ) -> tuple[MergedBoxes, np.ndarray]:
         """The unscored boxes in a shard of the scan, within the detector's sizes and `heights`; and their angles."""
         smallest = max(heights[0] / self._window_height, self._smallest)
+        if self._sizes["min_size"] is None and self.cascade.search.smallest_side:
+            usual = self.cascade.smallest_scale(picture.size)
+            smallest = max(smallest, usual if usual <= self._largest else 1)
         largest = min(heights[1] / self._window_height, self._largest)
 
         def find(rotated: LumaChroma) -> MergedBoxes:

@@ -127,7 +127,16 @@ def top_k(windows: np.ndarray, sums: np.ndarray, k: int, settings: Suppression) 
 
 
 @kernel
-def _not_covered(unsorted: np.ndarray, unsorted_strengths: np.ndarray, share: float, scratch: np.ndarray) -> int:
+def _not_covered(
+    unsorted: np.ndarray,
+    unsorted_strengths: np.ndarray,
+    classes: np.ndarray,
+    share: float,
+    iou_within: float,
+    iou_across: float,
+    scratch: np.ndarray,
+) -> int:
+    """The two overlaps are for boxes of one class, and of different classes."""
     row = _sort_boxes(unsorted, unsorted_strengths, scratch)
     boxes, strengths = row.boxes, row.values
     for index in range(len(strengths)):
@@ -135,7 +144,10 @@ def _not_covered(unsorted: np.ndarray, unsorted_strengths: np.ndarray, share: fl
         for neighbour in _neighbours(row, index, 1.0):
             other = non_literal(neighbour)
             smaller_area = min(box[2] * box[3], boxes[2, other] * boxes[3, other])
-            if other != index and intersection_area(box, _box(boxes, other)) > share * smaller_area:
+            same_class = classes[row.order[other]] == classes[row.order[index]]
+            is_covered = same_class and intersection_area(box, _box(boxes, other)) > share * smaller_area
+            is_duplicate = is_covered or iou_exceeds(box, _box(boxes, other), iou_within if same_class else iou_across)
+            if other != index and is_duplicate:
                 is_tie = strengths[other] == strengths[index]
                 is_weaker = strengths[other] < strengths[index] or (is_tie and other < index)
                 row.marks[other if is_weaker else index] = 1
@@ -143,31 +155,39 @@ def _not_covered(unsorted: np.ndarray, unsorted_strengths: np.ndarray, share: fl
 
 
 def not_covered(merged: MergedBoxes, settings: Suppression) -> np.ndarray:
-    """The indices of the float64 boxes that no stronger one largely covers or lies within."""
+    """The indices of the float64 boxes that no stronger one of their class largely covers or lies within.
+
+    A box of another class counts only if the two nearly coincide: a number plate lies within its car.
+    """
     scratch = _make_scratch(len(merged.boxes))
-    return scratch[0, : _not_covered(merged.boxes, merged.strengths, settings.covered_share, scratch)]
+    limits = settings.covered_share, settings.same_class_iou, settings.other_class_iou
+    return scratch[0, : _not_covered(merged.boxes, merged.strengths, merged.classes, *limits, scratch)]
 
 
 @kernel
 def _merge(
     windows: np.ndarray,
     weights: np.ndarray,
+    window_classes: np.ndarray,
     iou: float,
     scratch: np.ndarray,
     boxes: np.ndarray,
     counts: np.ndarray,
     strengths: np.ndarray,
+    classes: np.ndarray,
 ) -> int:
-    """Fill the zeroed `boxes`, `counts` and `strengths` for each cluster, and return the number of clusters."""
+    """Fill the zeroed arrays of `MergedBoxes` for each cluster, and return the number of clusters."""
     row = _sort_boxes(windows, weights, scratch)
     left = row.values  # a window that has been merged gets the weight 0
     clusters = 0
     for best in row.best_first:
         if left[best]:
             box = boxes[clusters]
+            classes[clusters] = window_classes[row.order[best]]
             total = 0.0
             for other in _neighbours(row, best, 1.0):
-                if left[other] and iou_exceeds(_box(row.boxes, best), _box(row.boxes, other), iou):
+                is_free = left[other] and window_classes[row.order[other]] == classes[clusters]
+                if is_free and iou_exceeds(_box(row.boxes, best), _box(row.boxes, other), iou):
                     for coordinate in range(4):
                         box[coordinate] += left[other] * row.boxes[coordinate, other]
                     counts[clusters] += 1
@@ -180,14 +200,14 @@ def _merge(
     return clusters
 
 
-def merge_windows(windows: np.ndarray, margins: np.ndarray, settings: Suppression) -> MergedBoxes:
+def merge_windows(windows: np.ndarray, margins: np.ndarray, classes: np.ndarray, settings: Suppression) -> MergedBoxes:
     """Greedy suppression with box voting. `margins` say by how much each float64 window passed the last stage.
 
-    The best window that is left takes in those that overlap it. Their box is the mean, weighted by the squared
-    margins, and its strength is the root of the sum of those weights.
+    The best window that is left takes in those of its class that overlap it. Their box is the mean, weighted by the
+    squared margins, and its strength is the root of the sum of those weights.
     """
     most = len(margins)
     weights = np.square(margins + settings.margin_offset)
     room = MergedBoxes.of_one_class(np.zeros((most, 4)), np.zeros(most, np.int32), np.zeros(most))
-    merged = room.pick(slice(_merge(windows, weights, settings.merge_iou, _make_scratch(most), *room[:3])))
+    merged = room.pick(slice(_merge(windows, weights, classes, settings.merge_iou, _make_scratch(most), *room)))
     return merged.pick(not_covered(merged, settings)) if len(merged.counts) > 1 else merged

@@ -2,7 +2,8 @@
 
 import functools
 import math
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -38,18 +39,25 @@ def make_classifier(section: Section, scanned_box: Size) -> SectionClassifier:
 
 
 def make_classifiers(cascade: Cascade) -> list[SectionClassifier]:
-    """For all sections, the first one too."""
-    return [make_classifier(section, cascade.sections[0].scanned_box) for section in cascade.sections]
+    """For all sections. The first takes the sum of each window as its head start."""
+    first, *later = cascade.sections
+    return [make_classifier(section, first.scanned_box) for section in (replace(first, inherited_share=1.0), *later)]
 
 
 def _survivors(classifier: SectionClassifier, octaves: Octaves, windows: np.ndarray, threads: int = 1) -> np.ndarray:
-    """The start of `windows`, which are changed. A box regressor moves them, and a classifier rejects some."""
-    if classifier.section.role == Role.CLASSIFIER:
+    """The start of `windows`, which are changed. A box regressor moves them, and the others reject some."""
+    role = classifier.section.role
+    if role == Role.CLASSIFIER or len(classifier.section.stage_sizes):  # one that is about to be trained has none
         classifier.run(octaves, windows, threads)
-        return windows[: compact(windows)]
-    if len(classifier.section.stage_sizes):  # one that is about to be trained has none
-        classifier.run(octaves, windows, threads)
-    return windows
+    return windows if role == Role.BOX_REGRESSOR else windows[: compact(windows)]
+
+
+class PassingWindows(NamedTuple):
+    """Those that pass every stage."""
+
+    boxes: np.ndarray  # float64 (n, 4), unclipped
+    sums: np.ndarray  # float64 (n,)
+    classes: np.ndarray  # int32 (n,)
 
 
 class Pipeline:
@@ -63,6 +71,9 @@ class Pipeline:
         self.scanner = make_scanner(cascade.sections[0])
         self._window = cascade.sections[0].scanned_box
         self._later_sections = [make_classifier(section, self._window) for section in cascade.sections[1:]]
+        last = cascade.sections[-1]
+        thresholds = last.stage_thresholds if last.role == Role.CLASS_SCORER else last.stage_thresholds[-1:]
+        self._last_threshold = thresholds.min(initial=np.inf)
         self.landmark_regressor = LandmarkRegressor(cascade.landmarks) if cascade.landmarks else None
 
     def octaves(self, picture: LumaChroma, pyramid: Pyramid) -> Octaves:
@@ -73,7 +84,8 @@ class Pipeline:
         search = self.cascade.search
         if search.rules == "vj":
             rows, head_start = self.scanner.band_rows, self.cascade.head_start
-            return plan_pyramid(size, self._window, search, smallest, largest, rows, head_start, is_grey)
+            usual = self.cascade.smallest_scale(size)
+            return plan_pyramid(size, self._window, search, smallest, largest, rows, head_start, is_grey, usual)
         width, height = self._window
         low, high = ((round(width * scale), round(height * scale)) for scale in (smallest, min(largest, 1e6)))
         if low[0] > size[0] or low[1] > size[1]:  # OpenCV would scan the nearest size instead
@@ -100,16 +112,16 @@ class Pipeline:
         largest: float = math.inf,
         threads: int = 1,
         shard: Shard = WHOLE_SCAN,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The unclipped boxes of the windows that pass every stage, and their sums."""
+    ) -> PassingWindows:
         pyramid = self.pyramid(picture.size, smallest, largest, is_grey=not picture.chroma).shard(shard)
         octaves = self.octaves(picture, pyramid)
         candidates = self.scanner.scan(octaves, pyramid, threads)
         boxes = pyramid.boxes(candidates, self._window)
         sums = self.scanner.sums(candidates)
         if not self._later_sections:
-            return boxes, sums
-        return boxes_and_sums(self.refine(octaves, boxes, sums, threads), self._window)
+            return PassingWindows(boxes, sums, np.zeros(len(sums), np.int32))
+        windows = self.refine(octaves, boxes, sums, threads)
+        return PassingWindows(*boxes_and_sums(windows, self._window), windows["class_index"].astype(np.int32))
 
     def find(
         self,
@@ -123,17 +135,21 @@ class Pipeline:
 
         Under OpenCV's rules, a box's strength is its count of windows, plus less than one for its best margin.
         """
-        last_threshold = self.cascade.sections[-1].stage_thresholds[-1]
+        last_threshold = self._last_threshold
         if self.cascade.search.rules == "vj":
-            boxes, sums = self.passing_windows(picture, smallest, largest, threads, shard)
-            return merge_windows(boxes, sums - last_threshold, self.cascade.suppression)
+            boxes, sums, classes = self.passing_windows(picture, smallest, largest, threads, shard)
+            return merge_windows(boxes, sums - last_threshold, classes, self.cascade.suppression)
         zoom = 1 / min(smallest, 1)  # OpenCV's pyramid never enlarges
         if zoom > 1 and picture.grey.size:
             picture = LumaChroma(cv2.resize(picture.grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR_EXACT))
-        boxes, sums = self.passing_windows(picture, smallest * zoom, largest * zoom, threads, shard)
+        boxes, sums, _ = self.passing_windows(picture, smallest * zoom, largest * zoom, threads, shard)
         boxes, counts, sums, classes = group_neighbours(round_as_opencv(boxes), sums, 0)
         margins = np.maximum(sums - last_threshold, 0)
         return MergedBoxes(boxes / zoom, counts, counts + margins / (1 + margins), classes)
+
+    def find_by_default(self, picture: LumaChroma) -> MergedBoxes:
+        """From the size on that the model chooses for the picture."""
+        return self.find(picture, self.cascade.smallest_scale(picture.size))
 
 
 @functools.lru_cache(8)

@@ -1,31 +1,17 @@
 """Which classes are evaluated, and which of each detector's classes stands for which of the labels'."""
 
-import collections
-import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from vj.cascade.cascade import Cascade
 from vj.errors import Error, listed
-
-
-def _class_key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
-
-
-def usual_spellings(names: Iterable[str]) -> dict[str, str]:
-    """For each of the names, the most frequent one of those that mean the same class.
-
-    >>> usual_spellings(["CAR", "car", "car"])
-    {'car': 'car', 'CAR': 'car'}
-    """
-    usual: dict[str, str] = {}
-    return {name: usual.setdefault(_class_key(name), name) for name, _ in collections.Counter(names).most_common()}
+from vj.labels.annotations import class_key
+from vj.labels.class_names import Spellings
 
 
 def _by_key(names: Iterable[str]) -> dict[str, str]:
     """The classes that the names mean, in alphabetical order."""
-    return dict(sorted((key, name) for name in usual_spellings(names).values() if (key := _class_key(name))))
+    return dict(sorted((key, name) for name in Spellings().add(names).values() if (key := class_key(name))))
 
 
 class DetectorClasses(NamedTuple):
@@ -47,8 +33,8 @@ class ClassPairing(NamedTuple):
 
     def number_of(self, labelled: Iterable[str]) -> dict[str, int]:
         """Where these names are among the classes to evaluate, if they are."""
-        numbers = {_class_key(name): number for number, name in enumerate(self.names)}
-        return {name: numbers[key] for name in set(labelled) if (key := _class_key(name)) in numbers}
+        numbers = {class_key(name): number for number, name in enumerate(self.names)}
+        return {name: numbers[key] for name in set(labelled) if (key := class_key(name)) in numbers}
 
 
 def _class_of_the_models(known: dict[str, str], detectors: list[DetectorClasses], source: str) -> str | None:
@@ -74,14 +60,14 @@ def _pair(detector: DetectorClasses, pairing: ClassPairing) -> tuple[dict[str, i
     title = detector.detector
     own = _by_key(detector.names)
     own_names = listed(list(own.values()))
-    numbers = pairing.number_of(name for name in detector.names if _class_key(name))
+    numbers = pairing.number_of(name for name in detector.names if class_key(name))
     must_have_the_name = detector.is_table and pairing.is_chosen
     if not own or (len(own) == len(pairing.names) == 1 and not must_have_the_name):
         is_renamed = own and pairing.is_chosen and detector.is_named and not numbers
         notes = [f"{title} finds {own_names}, which counts as {pairing.names[0]}."] if is_renamed else []
         return dict.fromkeys(detector.names, 0), notes
 
-    if unnamed := [name for name in detector.names if not _class_key(name)]:
+    if unnamed := [name for name in detector.names if not class_key(name)]:
         if not pairing.is_chosen:
             raise Error(f"{title}: some of its boxes have no class; give each one, or choose a class with --class")
         numbers |= dict.fromkeys(unnamed, 0)
@@ -92,7 +78,7 @@ def _pair(detector: DetectorClasses, pairing: ClassPairing) -> tuple[dict[str, i
         raise Error(f"{title}: its classes are {own_names}, and not {listed(pairing.names)}; {advice}")
 
     notes = []
-    if others := [name for name in own.values() if name not in numbers]:
+    if others := [name for key, name in own.items() if key not in map(class_key, numbers)]:
         reason = "Other classes" if pairing.is_chosen else "Classes that the labels do not have"
         notes.append(f"{reason} are left out of the figures of {title}: {listed(others)}.")
     if lacking := [name for number, name in enumerate(pairing.names) if number not in numbers.values()]:
@@ -110,9 +96,9 @@ def pair_classes(
     """
     known = _by_key(labelled)
     if wanted is not None:
-        if known and _class_key(str(wanted)) not in known:
+        if known and class_key(str(wanted)) not in known:
             raise Error(f"{source}: there is no class {wanted!r}, only {listed(list(known.values()))}")
-        pairing = ClassPairing([known.get(_class_key(str(wanted)), str(wanted))], True, [], [])
+        pairing = ClassPairing([known.get(class_key(str(wanted)), str(wanted))], True, [], [])
     elif len(known) > 1 and (only := _class_of_the_models(known, detectors, source)):
         others = listed([name for name in known.values() if name != only])
         note = f"Only the class {only} is evaluated, because a model finds no other; the labels also have {others}."

@@ -1,5 +1,6 @@
 """What detectors are measured on: one split of the labelled images, and the objects of the classes to evaluate."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.errors import Error
+from vj.errors import Error, listed
 from vj.evaluation.class_pairing import ClassPairing
 from vj.evaluation.matching import ANY_CLASS, BOXES, ELLIPSES, LANDMARKS, GroundTruth
 from vj.files.paths import PathLike
@@ -80,6 +81,8 @@ def make_evaluation_set(
         notes.append(f"This is the {split} split; --split all takes all {len(labels.images):,} images.")
     if unlabelled := labels.unlabelled:
         notes.append(f"{len(unlabelled):,} images have no labels and are left out, such as {unlabelled[0]}.")
+    for heading, names in itertools.groupby(sorted(labels.findings), key=lambda finding: finding[0]):
+        notes.append(f"{heading}: {listed([name for _, name in names])}")
     if rule == ELLIPSES and budgets is None:
         notes.append(f"FDDB's budgets count false positives per {_FDDB_IMAGES:,} images.")
     paths = [image.path for image in images]

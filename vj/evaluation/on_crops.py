@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from vj.cascade.cascade import Cascade
-from vj.dataset.example_photos import PHOTO_SIZE, everyday_photos
 from vj.dataset.findings import Findings
 from vj.dataset.positives import OVERSAMPLING
 from vj.dataset.sources import ImageRecord, Sources, list_images
@@ -17,6 +16,7 @@ from vj.evaluation.class_pairing import DetectorClasses, pair_classes
 from vj.evaluation.curves import Curve
 from vj.evaluation.evaluation_set import checked_split
 from vj.features.colour.luma_chroma import LumaChroma, to_luma_chroma
+from vj.files.example_photos import PHOTO_SIZE, everyday_photos
 from vj.files.images.pixels import Size, resize
 from vj.files.images.reading import to_grey, to_pixels
 from vj.rendering.cropping import crop_box
@@ -48,7 +48,7 @@ def _load_crops(
     For negatives, give `tallest_negative`. A taller image is a photo, and gives random windows.
     """
 
-    colour = detector.cascade.sees_colour
+    colour, true_colour = detector.cascade.sees_colour, detector.cascade.true_colour
 
     def cut(index: int) -> list[tuple[LumaChroma, int]]:
         record = records[index]
@@ -61,7 +61,7 @@ def _load_crops(
         else:
             boxes = _random_windows(record, (width, height), size, seed=index)
         crops = (crop_box(pixels, box) for box in boxes)
-        return [(to_luma_chroma(resize(crop, size)), len(crop)) for crop in crops]
+        return [(to_luma_chroma(resize(crop, size), true_colour=true_colour), len(crop)) for crop in crops]
 
     pairs = [pair for of_an_image in parallel_map(cut, range(len(records)), detector.threads) for pair in of_an_image]
     if not pairs:
@@ -70,10 +70,12 @@ def _load_crops(
     return list(crops), float(np.median(heights))
 
 
-def _margins(cascade: Cascade, crops: LumaChroma, threads: int) -> np.ndarray:
+def _margins(cascade: Cascade, crops: LumaChroma, head_start: float, threads: int) -> np.ndarray:
     """By how much each crop of the stack passes the last stage; minus infinity if it is rejected."""
     classifiers = make_classifiers(cascade)
-    whole_crop = windows_at_boxes(np.array([[0.0, 0, *crops.size]]), np.zeros(1), cascade.sections[0].scanned_box)
+    whole_crop = windows_at_boxes(
+        np.array([[0.0, 0, *crops.size]]), np.array([head_start]), cascade.sections[0].scanned_box
+    )
     sums = np.full(len(crops.grey), -np.inf)
 
     def classify(span: slice) -> None:
@@ -136,12 +138,15 @@ def evaluate_crops(
     crops = LumaChroma.stack(objects + others)
     is_object = np.repeat([True, False], [len(objects), len(others)])
 
+    smallest_side = cascade.search.smallest_side  # if there is one, the stages were trained with their head start
+    head_start = cascade.head_start.at(usual_height / smallest_side, is_grey=False) if smallest_side else 0.0
+
     # A crop scores the number of stages that it passes, and less than one more for its margin in the last.
     scores = np.zeros(len(is_object))
     alive = np.arange(len(is_object))
     stages = []
     for number, shortened in enumerate(cascade.by_stage(), 1):
-        margins = _margins(shortened, crops.pick(alive), threads)
+        margins = _margins(shortened, crops.pick(alive), head_start, threads)
         passed = np.isfinite(margins)
         alive, margins = alive[passed], margins[passed]
         scores[alive] = number
@@ -152,7 +157,7 @@ def evaluate_crops(
     order = np.argsort(-scores)
     curve = Curve.of(scores[order], is_object[order], ~is_object[order], len(objects))
 
-    photos = everyday_photos()
+    photos = list(map(detector.with_options(color="bgr").read, everyday_photos()))
     photo_count = sum(photo.grey.size for photo in photos) / np.prod(PHOTO_SIZE)  # as photos of the standard size
     false_boxes = sum(len(detector.detect_with_counts(photo)[0]) for photo in photos)
     return {

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from vj.detection.detector import Detector
-from vj.evaluation.class_pairing import DetectorClasses, pair_classes, usual_spellings
+from vj.evaluation.class_pairing import DetectorClasses, pair_classes
 from vj.evaluation.confidence_intervals import bootstrap, intervals
 from vj.evaluation.curves import Curve, Outcomes, mean_over_classes
 from vj.evaluation.evaluation_set import EvaluationSet, checked_split, make_evaluation_set
@@ -20,6 +20,7 @@ from vj.evaluation.landmark_errors import landmark_figures
 from vj.evaluation.matching import ELLIPSES, LANDMARKS, GroundTruth, Predictions, match_by_class
 from vj.evaluation.predictions import DetectorRun, read_detections, run_detectors
 from vj.files.paths import PathLike
+from vj.labels.class_names import Spellings
 from vj.labels.reading import read_labels
 from vj.runtime.threads import thread_count
 
@@ -82,7 +83,7 @@ def _class_figures(name: str, outcomes: Outcomes, threshold: float, resampled: n
 
 def _unlabelled_class_figures(names: Sequence[str], run: DetectorRun) -> list[dict[str, Any]]:
     """For the classes that only the detector has. Nobody knows whether their boxes are right."""
-    spellings = usual_spellings(names)
+    spellings = Spellings().add(names)
     reported = run.classes[run.predictions.scores >= run.threshold].tolist()
     counts = collections.Counter(map(spellings.get, reported))
     return [_without_figures(name, counts[name]) for name in sorted(set(spellings.values()))]
@@ -157,6 +158,7 @@ def _measure(
 def evaluate_labelled_images(
     detectors: list[tuple[str, Detector | Path]],
     source: PathLike,
+    images: PathLike | None,
     class_name: str | None,
     split: str | None,
     iou: float,
@@ -167,7 +169,7 @@ def evaluate_labelled_images(
 
     Models run last, so that a fault in the labels, the tables or the classes shows early.
     """
-    labels = read_labels(source)
+    labels = read_labels(source, images=images)
     split = checked_split({image.split for image in labels.images}, split, source)
     paths = [image.path for image in labels.images if split in ("all", image.split)]
     others = [image.path for image in labels.images if split not in ("all", image.split)] + labels.unlabelled

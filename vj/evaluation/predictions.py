@@ -17,7 +17,6 @@ from vj.labels.annotations import errors_at
 from vj.labels.formats.csv_boxes import read_table
 from vj.labels.image_finder import ImageFinder
 from vj.labels.keypoints import Keypoints
-from vj.rendering.class_names import from_cell
 from vj.runtime.progress import progress_bar
 from vj.runtime.threads import ordered_map
 
@@ -107,5 +106,5 @@ def read_detections(table: Path, paths: list[Path], others: list[Path]) -> Detec
             rows.append((image, *annotation.box, *annotation.details))
             annotations.append(annotation)
     columns = np.array(rows).reshape(-1, 6)
-    classes = np.array([from_cell(annotation.label) for annotation in annotations], str)
+    classes = np.array([annotation.label for annotation in annotations], str)
     return DetectorRun.of(columns[:, 0], columns[:, 1:], Keypoints.of(annotations), classes, -np.inf, None)

@@ -40,16 +40,19 @@ def _spread_over_middles(differences: np.ndarray, boxes: np.ndarray, cost: float
 def measure_effort(cascade: Cascade, image: np.ndarray) -> Effort:
     """Run the cascade on a grey or BGR image, up to each stage in turn."""
     shrink = max(1, math.sqrt(math.prod(image.shape[:2]) / _MAX_PIXELS))
-    picture = to_luma_chroma(rescale(image, 1 / shrink), with_colour=cascade.sees_colour)
+    picture = to_luma_chroma(
+        rescale(image, 1 / shrink), with_colour=cascade.sees_colour, true_colour=cascade.true_colour
+    )
+    smallest = cascade.smallest_scale(picture.size)
     width, height = picture.size
-    window_count = max(Pipeline(cascade).pyramid((width, height)).windows, 1)
+    window_count = max(Pipeline(cascade).pyramid((width, height), smallest).windows, 1)
 
     def windows_after(index: int, stages: int) -> np.ndarray:
         """Those that pass the first stages of a section. After none, they are all that enter it."""
         last = replace(cascade.sections[index].first_stages(stages), role=Role.CLASSIFIER)
         search = replace(cascade.search, mirrors=cascade.search.mirrors and index == len(cascade.sections) - 1)
         shortened = replace(cascade, sections=(*cascade.sections[:index], last), search=search)
-        return Pipeline(shortened).passing_windows(picture)[0]
+        return Pipeline(shortened).passing_windows(picture, smallest).boxes
 
     differences = np.zeros((height + 1, width + 1))
     survivors = []
@@ -62,5 +65,7 @@ def measure_effort(cascade: Cascade, image: np.ndarray) -> Effort:
             if section.role == Role.CLASSIFIER:
                 boxes = windows_after(index, stage + 1)
                 survivors.append(len(boxes) / window_count)
+    if cascade.sections[-1].role == Role.CLASS_SCORER:
+        survivors.append(len(Pipeline(cascade).passing_windows(picture, smallest).boxes) / window_count)
     features_per_pixel = differences.cumsum(axis=0).cumsum(axis=1)[:-1, :-1]
     return Effort(survivors, total_features / window_count, picture.grey, features_per_pixel)

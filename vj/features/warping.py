@@ -21,6 +21,7 @@ from vj.runtime.vector_operations import (
 )
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
+_WIDE_PIXEL = 1.4  # times its height
 _FARTHEST_APART = 2  # source pixels between a patch's, for those of a vector to be within reach of `pick_pairs`
 
 
@@ -144,7 +145,8 @@ def warp(
     """
     centre, right, down = pose
     table = octaves.table[plane]
-    pixel_area = down.real**2 + down.imag**2 + 1e-9  # of one pixel of the patch, on the picture
+    # Of one pixel of the patch, on the picture. A wide one counts by its width, or it would skip pixels.
+    pixel_area = max(down.real**2 + down.imag**2, (right.real**2 + right.imag**2) / _WIDE_PIXEL**2) + 1e-9
     index = 0
     while pixel_area >= 4 << (2 * index) and index + 1 < len(table) and table[index + 1].start > table[index].start:
         index += 1

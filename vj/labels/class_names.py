@@ -1,6 +1,7 @@
 """The classes of annotations: one spelling for each, their order, and choosing among them."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,21 @@ from vj.errors import Error, listed
 from vj.labels.annotations import Annotation, class_key
 
 ClassChoice = str | Sequence[str] | None  # None stands for all
+
+_LIKE_A_FORMULA = re.compile(r"['\s]*[-=+@]")  # also after apostrophes, so that adding one can be undone
+
+
+def to_cell(name: str) -> str:
+    """For a table, with an apostrophe before what a spreadsheet would take for a formula.
+
+    >>> to_cell("+ve"), from_cell(to_cell("+ve"))
+    ("'+ve", '+ve')
+    """
+    return f"'{name}" if _LIKE_A_FORMULA.match(name) else name
+
+
+def from_cell(cell: str) -> str:
+    return cell.removeprefix("'") if _LIKE_A_FORMULA.match(cell) else cell
 
 
 def chosen_names(choice: ClassChoice) -> list[str]:

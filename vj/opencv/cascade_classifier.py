@@ -125,7 +125,8 @@ class CascadeClassifier:
         max_size: OptionalSize,
     ) -> MergedBoxes:
         cascade = self._loaded()
-        picture = to_luma_chroma(image.get() if isinstance(image, cv2.UMat) else image, with_colour=cascade.sees_colour)
+        pixels = image.get() if isinstance(image, cv2.UMat) else image
+        picture = to_luma_chroma(pixels, with_colour=cascade.sees_colour, true_colour=cascade.true_colour)
         factor = 1.1 if factor is None else number("scaleFactor", factor, 1, math.inf)
         if factor == 1:
             raise Error("scaleFactor must be over 1")

@@ -38,6 +38,7 @@ def evaluate(
     positives: Sources | None = None,
     negatives: Sources | None = None,
     class_name: str | None = None,
+    images: PathLike | None = None,
     split: str | None = None,
     iou: float = 0.5,
     false_positives: float | Sequence[float] | None = None,
@@ -49,6 +50,7 @@ def evaluate(
     `detector` is a `Detector`, a model, or the path of a CSV of another tool's detections; or a list of those,
     or a dict of them by name. Models take the `options` of `Detector`.
     `labels` is a label file or a folder, in any format that training reads or that of a face benchmark.
+    `images` is the folder of their pictures, if those are not where the labels say.
     `class_name` chooses one class; by default each class of the labels gets its figures, and they get a mean.
     `split` is "test", "valid", "train" or "all"; by default the first of those that the labels have.
     `iou` is the least overlap of a hit. `false_positives` are the budgets, counted on the whole set.
@@ -69,10 +71,12 @@ def evaluate(
             budgets = [number("false_positives", budget, 0, 1e12) for budget in _as_list(false_positives)]
         given = list(zip(names, sources, strict=True))
         least_iou = number("iou", iou, 0.01, 1)
-        return Report(*evaluate_labelled_images(given, labels, class_name, split, least_iou, budgets, progress))
+        return Report(*evaluate_labelled_images(given, labels, images, class_name, split, least_iou, budgets, progress))
 
     if labels is not None or positives is None or negatives is None:
         raise Error("give either labelled images, or both positives and negatives")
+    if images is not None:
+        raise Error("--images says where the pictures of LABELS are, and does not go with --positives")
     detectors = [source for source in sources if isinstance(source, Detector)]
     if len(detectors) < len(sources):
         raise Error("a table of detections needs labelled images, not crops")

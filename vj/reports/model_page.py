@@ -1,8 +1,8 @@
 """The page about a cascade that a notebook shows. It has the content of `vj inspect --report`."""
 
 from vj.cascade.cascade import Cascade
-from vj.dataset.example_photos import sample_photo
 from vj.evaluation.scan_effort import measure_effort
+from vj.files.example_photos import sample_photo
 from vj.files.images.reading import read_image
 from vj.reports.model_pictures import model_pictures
 from vj.reports.model_summary import effort_summary, model_summary

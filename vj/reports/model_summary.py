@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from vj.cascade.cascade import Cascade
+from vj.cascade.model import Search
 from vj.cascade.sections import Role, Section
 from vj.evaluation.scan_effort import Effort
 from vj.features.feature_types import FeatureType
@@ -20,16 +21,21 @@ _NAMES = {
 def section_name(section: Section) -> str:
     if section.role == Role.BOX_REGRESSOR:
         return "box regression"
-    return _NAMES[section.feature_type]
+    return "class scorer" if section.role == Role.CLASS_SCORER else _NAMES[section.feature_type]
+
+
+def _as_text(value: object) -> str:
+    return ", ".join(f"{key} {each}" for key, each in value.items()) if isinstance(value, dict) else str(value)
 
 
 def _listed(title: str, facts: dict[str, object]) -> str:
-    return f"{title}: " + "; ".join(f"{key} {value}" for key, value in facts.items() if value is not None) + "."
+    return (
+        f"{title}: " + "; ".join(f"{key} {_as_text(value)}" for key, value in facts.items() if value is not None) + "."
+    )
 
 
 def _stage_table(cascade: Cascade) -> Table:
-    classifiers = [section for section in cascade.sections if section.role == Role.CLASSIFIER]
-    stages = [(section_name(section), int(size)) for section in classifiers for size in section.stage_sizes]
+    stages = [(section_name(section), size) for section in cascade.sections for size in section.filtering_stages]
     header = ["stage", "features", "trees"]
     rows: list[list[object]] = [[number, *stage] for number, stage in enumerate(stages, 1)]
     with contextlib.suppress(KeyError, TypeError, ValueError):  # an imported cascade has no record of its rates
@@ -39,6 +45,12 @@ def _stage_table(cascade: Cascade) -> Table:
         rows = [[*row, *its_rates] for row, its_rates in zip(rows, rates, strict=True)]
         header += ["hit rate", "false-alarm rate"]
     return Table("Stages", [header, *rows])
+
+
+def _smallest_size(search: Search) -> str | None:
+    if not search.smallest_side:
+        return None
+    return f"{search.smallest_side:g} pixels, or {search.smallest_share:.1%} of the image's side if that is less"
 
 
 def model_summary(name: str, cascade: Cascade) -> Iterator[str | Table]:
@@ -51,6 +63,8 @@ def model_summary(name: str, cascade: Cascade) -> Iterator[str | Table]:
         "features": sum(section.feature_count for section in sections),
         "sections": ", ".join("{} {}x{}".format(section_name(section), *section.window) for section in sections),
         "landmarks": ", ".join(cascade.landmark_names) or None,
+        "true colour": "yes" if cascade.true_colour else None,
+        "smallest size": _smallest_size(cascade.search),
         "scale factor": cascade.search.scale_factor,
         "default threshold": cascade.scoring.threshold,
     }

@@ -116,9 +116,11 @@ def plan_pyramid(
     band_rows: int = BAND_ROWS,
     head_start: HeadStart | None = None,
     is_grey: bool = False,
+    usual_smallest: float = 1.0,
 ) -> Pyramid:
     """Levels for objects from `smallest` to `largest` times the model's smallest size.
 
+    The head start counts from `usual_smallest` times that size.
     The last level is the one whose window just covers the image with the border, or the last within `largest_box`.
     """
     width, height = size
@@ -147,7 +149,7 @@ def plan_pyramid(
             left=-border_x, top=-border_y, step=search.step,
             columns=room_x // search.step + 1, rows=room_y // search.step + 1, skips=False,
             x_scale=covered_width / level_width, y_scale=covered_height / level_height,
-            head_start=head_start.at(scale / search.first_scale, is_grey) if head_start else 0.0,
+            head_start=head_start.at(scale / search.first_scale / usual_smallest, is_grey) if head_start else 0.0,
         )  # fmt: skip
         levels.append(level)
         octaves_used = octave + 1

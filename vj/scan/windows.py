@@ -20,6 +20,7 @@ WINDOW = np.dtype(
         ("sum", "f8"),  # in the last stage that it has run through; minus infinity if that rejected it
         ("picture", "i4"),  # its number in a stack
         ("index", "i4"),  # its number among the windows that went into the first section
+        ("class_index", "i8"),  # 0, until a class scorer sets it
     ]
 )
 
@@ -54,6 +55,7 @@ def _fill_windows(boxes: np.ndarray, sums: np.ndarray, box_width: int, box_heigh
         window.sum = sums[index]
         window.picture = 0
         window.index = index
+        window.class_index = 0
 
 
 def windows_at_boxes(boxes: np.ndarray, sums: np.ndarray, scanned_box: Size) -> np.ndarray:

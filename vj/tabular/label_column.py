@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from vj.errors import Error, listed
-from vj.evaluation.class_pairing import usual_spellings
 from vj.files.paths import PathLike
+from vj.labels.class_names import Spellings
 from vj.tabular.number_spelling import is_missing, is_number
 
 _LABEL_HEADINGS = "label", "class", "target", "outcome", "y"
@@ -30,7 +30,7 @@ def is_text(column: Column) -> bool:
 
 def _has_few_values(column: Column) -> bool:
     cells = _sample(column)
-    return len(set(usual_spellings(cells).values())) <= max(2, min(len(cells) / 4, 100))
+    return len(set(Spellings().add(cells).values())) <= max(2, min(len(cells) / 4, 100))
 
 
 def _may_name_classes(heading: str, column: Column) -> bool:
@@ -73,7 +73,7 @@ def likely_label_column(path: PathLike, header: list[str], columns: list[Column]
 def one_spelling_each(labels: list[str]) -> tuple[list[str], list[str]]:
     """The labels with each class in its usual spelling, and a note if any had another."""
     labels = [" ".join(label.split()) for label in labels]
-    spellings = usual_spellings(labels)
+    spellings = Spellings().add(labels)
     changes = [f"{label!r} as {usual!r}" for label, usual in spellings.items() if label != usual]
     notes = [f"Labels that differ only in letter case or encoding are one class: {listed(changes)}."] if changes else []
     return [spellings[label] for label in labels], notes

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from vj.detection.box_overlap import pairwise_iou
+from vj.detection.box_overlap import in_shape_of, pairwise_iou
 from vj.detection.detections import Detections
 from vj.detection.detector import Detector
 from vj.detection.non_maximum_suppression import MergedBoxes
@@ -128,6 +128,8 @@ class Tracker:
         return combine_searches([self._search_near(picture, box) for box in places], detector.cascade.suppression)
 
     def _search_near(self, picture: LumaChroma, box: np.ndarray) -> tuple[MergedBoxes, np.ndarray]:
+        if self._detector.cascade.stretches_boxes:
+            [box] = in_shape_of(box[None], self._detector.cascade.window)
         margin = _LOCAL_MARGIN + (_SURROUNDINGS if self._detector.cascade.sees_colour else 0)
         left, top = np.maximum(box[:2] - margin * box[2:], 0).astype(int) // 2 * 2  # colour has pixels of 2x2
         right, bottom = np.maximum(box[:2] + (1 + margin) * box[2:], 0).astype(int)

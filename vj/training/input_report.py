@@ -83,6 +83,11 @@ def _files(labels: Labels) -> str:
 def describe_sources(sources: list[SourceContent], role: str) -> list[str]:
     """A line for each source, and a table of the objects of each class, in so many images, for each split."""
     lines = []
+    single = [own for own in sources if not own.labels and [record.name for record in own.records] == [own.name]]
+    if len(single) > 1:  # as from a wildcard, or a list of arrays
+        lines.append(f"{role}: single images without labels ({len(single):,})")
+        names = {own.name for own in single}
+        sources = [own for own in sources if own.name not in names]
     for name, records, labels in sources[:_LISTED]:
         content = (
             f"{labels.format} labels in {_files(labels)}" if labels else f"images without labels ({len(records):,})"
@@ -104,7 +109,7 @@ def describe_sources(sources: list[SourceContent], role: str) -> list[str]:
 
 def report_findings(findings: Findings, fault_list: Path | None, progress: Progress) -> None:
     """Print the first of each kind, and save them all. An earlier run's list goes if there is nothing to list."""
-    lines = findings.lines(most=None)
+    lines = findings.lines(whole=True)
     progress.say(*findings.lines())
     if fault_list is None:
         if lines != findings.lines():

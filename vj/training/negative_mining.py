@@ -1,25 +1,29 @@
 """Hard negative mining: collecting the windows of background that the cascade so far lets through."""
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from vj.cascade.cascade import Cascade
-from vj.cascade.model import Search
+from vj.cascade.model import Model
 from vj.cascade.sections import TreeSection
 from vj.dataset.backgrounds import Scene, is_background
+from vj.detection.box_overlap import in_shape_of
 from vj.detection.pipeline import Pipeline, classify_windows, make_classifiers
 from vj.features.colour.octaves import Octaves
 from vj.features.patches import pack
+from vj.files.images.pixels import Size
 from vj.runtime.progress import Progress
 from vj.runtime.threads import chunks, parallel_map
 from vj.scan.pyramid import cut_into_bands
 from vj.scan.resizing import cut_windows
 from vj.scan.section_runners import SectionClassifier
 from vj.scan.windows import boxes_and_sums, poses_of, windows_at_poses
-from vj.training.augmentation.positive_views import Augmentation, random_poses
+from vj.training.augmentation.positive_views import Augmentation, poses_near
 from vj.training.augmentation.scene_variations import augment_scene
+from vj.training.recipes.plans import SectionPlan
 from vj.training.samples import Samples
 
 _THINNING = 4  # windows found for each that is kept, while they are plentiful: neighbours are much alike
@@ -35,6 +39,8 @@ _MIN_SCENES, _MAX_SCENES = 100, 700  # that a stage draws from, while negatives 
 _FULL_WEIGHT_SIZE = 3.0  # windows
 _PASSING_VARIANTS = 0.15  # roughly, the share of the poses near a passing window that pass too
 _MAX_VARIANTS = 48
+_BELOW_THE_SMALLEST = 1.5  # times
+_SIDE_OF_A_PART = 0.2  # of a photo's side
 _NEARBY = Augmentation(shift=0.5, scale=0.1, roll=9, stretch=0.07)  # its shift is in pairs of a level's pixels
 _MAX_SHARES = 10  # a scene gives at most this many times its share, so that one texture cannot swamp the rest
 
@@ -63,30 +69,51 @@ def _passing_variants(
     rng: np.random.Generator,
 ) -> Samples:
     """More negatives from `count` poses near each of some. That is much quicker than to find them by another scan."""
-    centres, right, down = np.tile(poses, count)
-    changes = random_poses(len(centres), 0j, np.ones(2), _NEARBY, rng)
-    nearby = changes.real * right + changes.imag * down
-    nearby[0] += centres
+    nearby = poses_near(np.tile(poses, count), _NEARBY, rng)
     survivors = classify_windows(classifiers, octaves, windows_at_poses(nearby))
     boxes, sums = boxes_and_sums(survivors, classifiers[0].scanned_box)
     return Samples(classifiers[-1].cut(octaves, survivors), sums).pick(is_background(boxes, objects))
 
 
+def windows_in_a_pass(model: Model, scenes: list[Scene], below_the_smallest: bool = False) -> float:
+    """About as many as a scan of all the scenes has."""
+    search = model.search
+    scale_of = functools.partial(_mined_from, model) if below_the_smallest else model.smallest_scale
+    pixels = sum(scene.pixels / scale_of(scene.size) ** 2 for scene in scenes)
+    on_the_first_level = pixels / (search.step * search.first_scale) ** 2
+    return on_the_first_level / (1 - search.scale_factor**-2)  # a geometric series
+
+
+def _mined_from(model: Model, size: Size) -> float:
+    """Mining starts at a smaller scale than detection. Where objects fill their photos, their parts are negatives."""
+    if not model.search.smallest_side:
+        return 1.0
+    a_part = _SIDE_OF_A_PART * math.sqrt(math.prod(size) / math.prod(model.window))
+    return max(min(model.smallest_scale(size) / _BELOW_THE_SMALLEST, a_part), 1.0)
+
+
 class NegativeMiner:
-    """Scans new variations of its scenes, pass after pass, for a stage of `stage_size` negatives."""
+    """Scans new variations of its scenes, pass after pass, for a stage of the cascade's last section."""
 
     def __init__(
-        self, scenes: list[Scene], search: Search, pass_rate: float, stage_size: int, threads: int, progress: Progress
+        self,
+        scenes: list[Scene],
+        cascade: Cascade,
+        plan: SectionPlan,
+        pass_rate: float,
+        threads: int,
+        progress: Progress,
     ) -> None:
         self.pass_rate = pass_rate  # the share of windows that passed in the last mining
         self._scenes = scenes
+        self._cascade = cascade
+        self._plan = plan
         self._threads = threads
         self._progress = progress
         self._pixels = sum(scene.pixels for scene in scenes)
-        enough_scenes = np.clip(stage_size / _SAMPLES_FROM_A_SCENE, _MIN_SCENES, _MAX_SCENES)
+        enough_scenes = np.clip(plan.samples / _SAMPLES_FROM_A_SCENE, _MIN_SCENES, _MAX_SCENES)
         self._share_of_scenes = min(1.0, enough_scenes / len(scenes))
-        windows_on_first_level = self._pixels / (search.step * search.first_scale) ** 2
-        self._windows_in_a_pass = windows_on_first_level / (1 - search.scale_factor**-2)  # a geometric series
+        self._windows_in_a_pass = windows_in_a_pass(cascade, scenes, below_the_smallest=True)
 
     def _sampling(self, wanted: int, found: int, passes: float) -> _Sampling:
         """Scan just enough to find a few times as many windows as are missing, and keep as many as are missing.
@@ -101,13 +128,14 @@ class NegativeMiner:
         variants = (missing / (in_a_whole_pass * passes) - 1) / _PASSING_VARIANTS
         return _Sampling(scanned_share, kept_share, wanted, int(np.clip(variants, 0, _MAX_VARIANTS)))
 
-    def mine(self, cascade: Cascade, wanted: int, max_passes: float, rng: np.random.Generator) -> Samples:
-        """About `wanted` negatives as the last section sees them, or as many as `max_passes` over the scenes yield."""
+    def mine(self, wanted: int, rng: np.random.Generator) -> Samples:
+        """About `wanted` negatives as the last section sees them, or as many as the plan's passes yield."""
+        cascade = self._cascade
         pipeline = Pipeline(cascade)
         classifiers = make_classifiers(cascade)
         setting_up = _SCENE_COST * len(self._scenes)
         cost_of_a_pass = max(self._windows_in_a_pass + setting_up, _SHORTEST_PASS)
-        budget = min(max_passes * cost_of_a_pass, _LONGEST_SEARCH)
+        budget = min(self._plan.max_passes * cost_of_a_pass, _LONGEST_SEARCH)
         parts = [Samples.none(cascade.sections[-1])]
         found = scanned = cost = 0
         passed = 0.0
@@ -137,9 +165,11 @@ class NegativeMiner:
         task: tuple[Scene, np.random.Generator],
     ) -> _SceneYield:
         scene, rng = task
-        picture, objects = augment_scene(scene, rng)
+        picture, objects = augment_scene(scene, self._plan.scene_augmentation, rng)
         window = pipeline.cascade.sections[0].scanned_box
-        pyramid = pipeline.pyramid(picture.size)
+        if self._plan.any_shape:
+            objects = np.vstack([objects, in_shape_of(objects, window)])
+        pyramid = pipeline.pyramid(picture.size, _mined_from(self._cascade, picture.size))
         if sampling.scanned_share < 1:
             band_rows = _THIN_BAND_ROWS if sampling.scanned_share < 0.05 else _THICK_BAND_ROWS
             bands = cut_into_bands(pyramid.levels["rows"].tolist(), band_rows)

@@ -2,22 +2,23 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vj.cascade.cascade import Cascade
 from vj.cascade.model import Scoring, SizePrior
+from vj.cascade.sections import Role
 from vj.dataset.backgrounds import Scene, is_background
-from vj.dataset.example_photos import PHOTO_SIZE, everyday_photos
 from vj.dataset.loading import Subset
-from vj.dataset.positives import Positives
-from vj.detection.box_overlap import pairwise_iou
+from vj.detection.box_overlap import clipped, pairwise_iou
 from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import Pipeline
 from vj.detection.scores import score_boxes, score_strengths, sigmoid, size_log_odds
+from vj.files.example_photos import PHOTO_SIZE
+from vj.files.images.pixels import Size
 from vj.runtime.threads import chunks, parallel_map
-from vj.training.augmentation.scene_variations import augment_scene
+from vj.training.augmentation.scene_variations import SceneAugmentation, augment_scene
 
 _FALSE_BOXES_PER_PHOTO = 0.05  # at the default threshold; photos of another kind than the validation set's give more
 _MIN_KEPT = 2 / 3  # of the objects that the cascade finds at all: the threshold never hides more
@@ -27,6 +28,7 @@ _MAX_PASSES = 6
 _MAX_OBJECTS = 1500
 _ENOUGH_LABELS = 50  # objects in the validation photos, for those alone to set the scores
 _HIT_IOU = 0.4
+_OWN_SHAPE_HIT_IOU = 0.5  # for a model whose boxes follow each object's shape
 
 _USUAL_COEFFICIENTS = np.array([2.5, -4.0])  # of the logarithm of strength, and of 1
 _PRIOR_WEIGHT = 0.5  # the pull towards those, which settles a fit on thin data
@@ -41,15 +43,27 @@ class _ScannedPhoto(NamedTuple):
     is_false: np.ndarray
 
 
+def _overlaps(merged: MergedBoxes, boxes: np.ndarray, classes: np.ndarray, size: Size) -> np.ndarray:
+    """Of each merged box with each object that is of its class. The objects are the first of the labelled `boxes`."""
+    return pairwise_iou(clipped(merged.boxes, size), boxes[: len(classes)]) * (merged.classes[:, None] == classes)
+
+
 def _scan_photos(pipeline: Pipeline, photos: list[Scene], seed: int, threads: int) -> tuple[list[_ScannedPhoto], int]:
     """Scan variations of the photos. Also returns the number of labelled objects in the distinct ones among them."""
 
     def scan(task: tuple[Scene, np.random.Generator]) -> _ScannedPhoto:
         scene, task_rng = task
-        picture, boxes = augment_scene(scene, task_rng, mild=True)
-        merged = pipeline.find(picture)
-        is_hit = pairwise_iou(merged.boxes, boxes[: scene.objects]).max(axis=1, initial=0) >= _HIT_IOU
-        return _ScannedPhoto(merged, picture.grey.size, is_hit, is_background(merged.boxes, boxes))
+        picture, boxes = augment_scene(scene, SceneAugmentation(), task_rng, mild=True)
+        merged = pipeline.find_by_default(picture)
+        if pipeline.cascade.sections[-1].role != Role.CLASS_SCORER:
+            is_hit = pairwise_iou(merged.boxes, boxes[: scene.objects]).max(axis=1, initial=0) >= _HIT_IOU
+            return _ScannedPhoto(merged, picture.grey.size, is_hit, is_background(merged.boxes, boxes))
+        fits = _overlaps(merged, boxes, scene.classes, picture.size) >= _OWN_SHAPE_HIT_IOU
+        strengths = fits * merged.strengths[:, None]
+        is_hit = (fits & (strengths == strengths.max(axis=0, initial=0))).any(axis=1)  # a second box is a false one
+        return _ScannedPhoto(
+            merged, picture.grey.size, is_hit, ~is_hit & is_background(merged.boxes, boxes[scene.objects :])
+        )
 
     rng = np.random.default_rng(seed)
     scenes = [photos[index] for index in rng.permutation(len(photos))] * _MAX_PASSES
@@ -63,8 +77,25 @@ def _scan_photos(pipeline: Pipeline, photos: list[Scene], seed: int, threads: in
     return scanned, sum(scene.objects for scene in scenes[: min(len(photos), len(scanned))])
 
 
-def object_strengths(pipeline: Pipeline, positives: Positives, threads: int) -> np.ndarray:
-    """The strength with which each of a sample of the positives is found, or 0. A crop is a picture of its own."""
+def _strengths_in_photos(pipeline: Pipeline, photos: list[Scene], threads: int) -> tuple[np.ndarray, np.ndarray]:
+    def strengths(scene: Scene) -> np.ndarray:
+        merged = pipeline.find_by_default(scene.read())
+        fits = _overlaps(merged, scene.boxes, scene.classes, scene.size) >= _OWN_SHAPE_HIT_IOU
+        return (fits * merged.strengths[:, None]).max(axis=0, initial=0)
+
+    photos = [scene for scene in photos if scene.objects]
+    sample = photos[:: math.ceil(len(photos) / _MAX_OBJECTS)]
+    return np.concatenate(parallel_map(strengths, sample, threads)), np.concatenate([scene.classes for scene in sample])
+
+
+def object_strengths(pipeline: Pipeline, subset: Subset, threads: int) -> tuple[np.ndarray, np.ndarray]:
+    """The strength with which each of a sample of the positives is found, or 0; and its class.
+
+    A crop is a picture of its own.
+    """
+    positives = subset.positives
+    if positives.format.any_shape:
+        return _strengths_in_photos(pipeline, subset.photos, threads)
     crops = positives.objects_only()
 
     def strength(index: int) -> float:
@@ -74,7 +105,7 @@ def object_strengths(pipeline: Pipeline, positives: Positives, threads: int) -> 
         return float(merged.strengths[pairwise_iou(merged.boxes, object_box)[:, 0] >= _HIT_IOU].max(initial=0))
 
     sample = range(0, positives.total, math.ceil(positives.total / _MAX_OBJECTS))
-    return np.array(parallel_map(strength, sample, threads))
+    return np.array(parallel_map(strength, sample, threads)), positives.classes[sample]
 
 
 def fit_scoring(strengths: np.ndarray, prior_log_odds: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Scoring:
@@ -116,9 +147,8 @@ def _fit_to_photos(
     return scoring
 
 
-def _default_threshold(false_scores: np.ndarray, object_scores: np.ndarray, photo_count: float) -> float:
-    """At least 0.5, and high enough for few false boxes; but low enough to keep most of the objects."""
-    allowed = int(_FALSE_BOXES_PER_PHOTO * photo_count)
+def _default_threshold(false_scores: np.ndarray, object_scores: np.ndarray, allowed: int) -> float:
+    """At least 0.5, and high enough for only the `allowed` false boxes; but low enough to keep most of the objects."""
     threshold = np.sort(false_scores)[::-1][allowed:].max(initial=0.5)
     if len(object_scores):
         threshold = min(threshold, np.quantile(object_scores, 1 - _MIN_KEPT))
@@ -127,20 +157,21 @@ def _default_threshold(false_scores: np.ndarray, object_scores: np.ndarray, phot
 
 def calibrate(
     cascade: Cascade, prior: SizePrior, validation: Subset, seed: int, threads: int
-) -> tuple[Scoring, dict[str, float]]:
+) -> tuple[Scoring, dict[str, Any]]:
     """The scoring, and the figures that it gives.
 
-    Crops say little about false boxes, so without validation photos they are counted on scikit-image's samples.
+    Without validation photos, false boxes are counted on the mosaics of crops.
     """
     pipeline = Pipeline(cascade)
-    scenes = validation.photos or [Scene(photo, photo.size) for photo in everyday_photos()]
+    scenes = validation.photos or validation.crop_mosaics or validation.object_mosaics
     photos, labelled_objects = _scan_photos(pipeline, scenes, seed, threads)
     photo_count = sum(photo.pixels for photo in photos) / math.prod(PHOTO_SIZE)  # as photos of the standard size
-    objects = object_strengths(pipeline, validation.positives, threads)
+    objects, classes = object_strengths(pipeline, validation, threads)
+    any_shape = validation.positives.format.any_shape
     found = objects[objects > 0]
 
     # Labelled photos show how common the objects are. Without enough of them, assume one object to a photo.
-    stand_ins = None if labelled_objects >= _ENOUGH_LABELS else found
+    stand_ins = None if labelled_objects >= _ENOUGH_LABELS or any_shape else found
     scoring = _fit_to_photos(photos, prior, stand_ins, object_weight=photo_count / len(objects))
 
     false_scores = np.concatenate(
@@ -150,11 +181,20 @@ def calibrate(
         ]
     )
     object_scores = score_strengths(scoring, found)
-    threshold = _default_threshold(false_scores, object_scores, photo_count)
-    figures = {
+    # Photos that are all labelled show the real odds of a box, so any that is likelier true than false is reported.
+    allowed = len(false_scores) if any_shape else int(_FALSE_BOXES_PER_PHOTO * photo_count)
+    threshold = _default_threshold(false_scores, object_scores, allowed)
+    figures: dict[str, Any] = {
         "detection_rate": round(float((object_scores >= threshold).sum() / len(objects)), 4),
         "false_boxes_per_photo": round(float((false_scores >= threshold).sum() / photo_count), 3),
         "detection_rate_at_0": round(len(found) / len(objects), 4),
         "false_boxes_per_photo_at_0": round(len(false_scores) / photo_count, 3),
     }
+    if len(cascade.classes) > 1:
+        reported = classes[objects > 0][object_scores >= threshold]
+        figures["detection_rates"] = {
+            name: round(np.count_nonzero(reported == number) / count, 4)
+            for number, name in enumerate(cascade.classes)
+            if (count := int(np.count_nonzero(classes == number)))
+        }
     return replace(scoring, threshold=threshold), figures

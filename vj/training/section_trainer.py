@@ -12,18 +12,18 @@ from vj.detection.pipeline import make_classifier
 from vj.runtime.progress import Progress
 from vj.training.augmentation.positive_views import passing_views
 from vj.training.checkpoint import StageSurvivors, TrainingState
-from vj.training.learners.regressor_training import reduces_the_error, train_regressor
 from vj.training.learners.stage_boosting import boost_stage
 from vj.training.learners.stage_threshold import choose_threshold
+from vj.training.matched.sections import MatchedTrainer
 from vj.training.negative_mining import NegativeMiner
-from vj.training.recipes.plans import RegressorPlan, SectionPlan
+from vj.training.recipes.plans import MatchedPlan, Plan, RegressorPlan, SectionPlan, validation_size
 from vj.training.samples import Samples, StageSamples
-from vj.training.unlabelled_objects import find_unlabelled_objects, with_ignored_boxes
+from vj.training.unlabelled_objects import find_unlabelled_objects, not_mined, with_ignored_boxes
+from vj.training.view_regression import train_on_views
 
 NEGATIVES_RAN_OUT = "the negatives ran out"
 
 _SELECTIVE = 5e-4  # the share of background windows under which a cascade can point out unlabelled objects
-_VALIDATION_SHARE = 0.2  # a stage has this many times as many validation samples as training samples
 _MIN_NEGATIVES = 300  # a stage learns nothing that holds from fewer
 _MIN_VALIDATION_NEGATIVES = 30
 _USELESS_RATE = 0.9  # a stage that passes more of the negatives is not worth its time
@@ -33,10 +33,6 @@ class _SectionEnds(Exception):
     """No stage can be added to the section, for the reason in the message."""
 
 
-def _validation_size(plan: SectionPlan | RegressorPlan) -> int:
-    return round(plan.samples * _VALIDATION_SHARE)
-
-
 class SectionTrainer:
     """Each step draws its own random numbers, so that training continues exactly from a saved state."""
 
@@ -44,28 +40,33 @@ class SectionTrainer:
         self.state = state
         self.dataset = with_ignored_boxes(dataset, state.unlabelled)
         self._given_dataset = dataset
+        self._any_shape = dataset.training.positives.format.any_shape
         self._seed = seed
         self._threads = threads
         self._progress = progress
 
-    def step(self, plan: SectionPlan | RegressorPlan) -> None:
+    def step(self, plan: Plan) -> None:
         """Add a stage to the plan's section, or end that section."""
         state = self.state
         rng = np.random.default_rng([self._seed, state.plan_index, state.stage_index])
-        if state.validation_pass_rate < state.pass_rate_when_searched / 4:
+        if state.validation_pass_rate < state.pass_rate_when_searched / 4 and not self._any_shape:
             self.search_for_unlabelled_objects()
-        if isinstance(plan, RegressorPlan):
+        if isinstance(plan, MatchedPlan) and plan.section.role == Role.CLASS_SCORER:
+            self._add_class_scorer(plan, rng)
+            self.end_section("it has all its stages")
+            return
+        if not isinstance(plan, SectionPlan):
             self._add_box_regressor(plan, rng)
-            self._end_section(state.stop_reason)
+            self.end_section(state.stop_reason)
             return
         try:
             self._add_stage(plan, rng)
         except _SectionEnds as reason:
-            self._end_section(str(reason))
+            self.end_section(str(reason))
         if state.stage_index == len(plan.stages):
-            self._end_section("it has all its stages")
+            self.end_section("it has all its stages")
 
-    def _end_section(self, reason: str) -> None:
+    def end_section(self, reason: str) -> None:
         self.state.plan_index += 1
         self.state.stage_index = 0
         self.state.survivors = None
@@ -74,7 +75,7 @@ class SectionTrainer:
     def search_for_unlabelled_objects(self) -> None:
         """This needs a cascade that is selective enough. Its result replaces that of any earlier search."""
         state = self.state
-        if state.validation_pass_rate >= _SELECTIVE:
+        if state.validation_pass_rate >= _SELECTIVE and state.cascade.sections[-1].role != Role.CLASS_SCORER:
             return
         self._progress.begin("checking the negatives for objects", None, "")
         known_before = len(state.unlabelled.boxes)
@@ -87,16 +88,16 @@ class SectionTrainer:
     def usable_cascade(self) -> Cascade:
         """The cascade so far, without a box regressor that no classifier follows."""
         cascade = self.state.cascade
-        if cascade.sections[-1].role == Role.BOX_REGRESSOR:
-            return replace(cascade, sections=cascade.sections[:-1])
+        while cascade.sections[-1].role == Role.BOX_REGRESSOR:
+            cascade = replace(cascade, sections=cascade.sections[:-1])
         return cascade
 
     def _mine(
         self, subset: Subset, cascade: Cascade, plan: SectionPlan, count: int, rate: float, rng: np.random.Generator
     ) -> tuple[Samples, float]:
         """About `count` negatives, and the share of windows that passed. `rate` is the share that is expected."""
-        miner = NegativeMiner(subset.scenes, cascade.search, rate, plan.samples, self._threads, self._progress)
-        return miner.mine(cascade, count, plan.max_passes, rng), miner.pass_rate
+        miner = NegativeMiner(subset.scenes, cascade, plan, rate, self._threads, self._progress)
+        return miner.mine(count, rng), miner.pass_rate
 
     def _gather_samples(self, cascade: Cascade, plan: SectionPlan, rng: np.random.Generator) -> StageSamples:
         """The survivors of the stage before, filled up with new negatives; and new views of the positives."""
@@ -105,7 +106,7 @@ class SectionTrainer:
         none = Samples.none(plan.section)
         old = state.survivors or StageSurvivors(none, none, none)
         wanted = plan.samples - len(old.negatives.sums)
-        wanted_for_validation = _validation_size(plan) - len(old.validation_negatives.sums)
+        wanted_for_validation = validation_size(plan) - len(old.validation_negatives.sums)
         self._progress.begin(f"stage {len(state.stages) + 1}: mining", wanted + wanted_for_validation, "negatives")
         new, state.pass_rate = self._mine(training, cascade, plan, wanted, state.pass_rate, rng)
         negatives = Samples.join([old.negatives, new])
@@ -119,10 +120,8 @@ class SectionTrainer:
         def views(subset: Subset, count: int) -> Samples:
             return passing_views(subset.positives, cascade, count, plan.augmentation, rng, self._threads)[0]
 
-        validation_positives = (
-            old.validation_positives if state.survivors else views(validation, _validation_size(plan))
-        )
-        passing_share = len(validation_positives.sums) / _validation_size(plan)
+        validation_positives = old.validation_positives if state.survivors else views(validation, validation_size(plan))
+        passing_share = len(validation_positives.sums) / validation_size(plan)
         positives = views(training, round(plan.samples / max(passing_share, 0.2)))
         if not len(positives.sums) or not len(validation_positives.sums):
             raise _SectionEnds("the positives have too little contrast")
@@ -150,7 +149,7 @@ class SectionTrainer:
         else:
             earlier = state.cascade.sections[:-1]
             section = state.cascade.sections[-1]
-        if state.validation_pass_rate <= plan.final_pass_rate and state.stage_index:
+        if state.validation_pass_rate <= plan.final_pass_rate and (state.stage_index or (plan.any_shape and earlier)):
             raise _SectionEnds("false alarms are rare enough")
         samples = self._gather_samples(replace(state.cascade, sections=(*earlier, section)), plan, rng)
 
@@ -172,7 +171,7 @@ class SectionTrainer:
         state.pass_rate *= false_alarm_rate
         state.validation_pass_rate *= false_alarm_rate
         state.stages.append({"trees": len(rounds), "hit_rate": hit_rate, "false_alarm_rate": false_alarm_rate})
-        hit_rate_so_far = len(state.survivors.validation_positives.sums) / _validation_size(plan)
+        hit_rate_so_far = len(state.survivors.validation_positives.sums) / validation_size(plan)
         self._progress.say(
             f"{name:>8}: {len(rounds):4} {learner.name:6}"
             f"  hit rate {hit_rate:.3f}  false alarms {false_alarm_rate:.3f}"
@@ -180,25 +179,37 @@ class SectionTrainer:
             f"  {len(samples.negatives.sums):6} negatives  {time.perf_counter() - started:5.1f} s"
         )
 
-    def _add_box_regressor(self, plan: RegressorPlan, rng: np.random.Generator) -> None:
+    def _add_box_regressor(self, plan: RegressorPlan | MatchedPlan, rng: np.random.Generator) -> None:
         """It is left out if it cannot be trained, or if it does not help on the validation samples."""
         started = time.perf_counter()
-
         before = self.state.cascade
-        threads = self._threads
-        self._progress.begin("box regression", None, "")
-        cascade = replace(before, sections=(*before.sections, plan.section))
-        training, validation = self.dataset
-        views, offsets = passing_views(training.positives, cascade, plan.samples, plan.augmentation, rng, threads)
-        validation_views, validation_offsets = passing_views(
-            validation.positives, cascade, _validation_size(plan), plan.augmentation, rng, threads
+        if isinstance(plan, MatchedPlan):
+            section = MatchedTrainer(self.dataset, before, plan, rng, self._threads, self._progress).box_regressor()
+        else:
+            section = train_on_views(self.dataset, before, plan, rng, self._threads, self._progress)
+        if section:
+            self.state.cascade = replace(before, sections=(*before.sections, section))
+            seconds = time.perf_counter() - started
+            self._progress.say(f"box regression: {len(section.ferns.votes)} ferns  {seconds:.1f} s")
+
+    def _add_class_scorer(self, plan: MatchedPlan, rng: np.random.Generator) -> None:
+        """Only a whole model can point out unlabelled objects. If the negatives have any, it is trained once more."""
+        started = time.perf_counter()
+        state = self.state
+        before = state.cascade
+
+        def train() -> tuple[int, float, float]:
+            trainer = MatchedTrainer(self.dataset, before, plan, rng, self._threads, self._progress)
+            section, *rates = trainer.class_scorer()
+            state.cascade = replace(before, sections=(*before.sections, section))
+            return len(section.ferns.votes), rates[0], rates[1]
+
+        ferns, hit_rate, false_alarm_rate = train()
+        self.search_for_unlabelled_objects()
+        if not_mined(state.unlabelled, self._given_dataset).any():
+            ferns, hit_rate, false_alarm_rate = train()
+        state.stages.append({"trees": ferns, "hit_rate": hit_rate, "false_alarm_rate": false_alarm_rate})
+        self._progress.say(
+            f"class scorer: {ferns} ferns  hit rate {hit_rate:.3f}  false alarms {false_alarm_rate:.3f}"
+            f"  {time.perf_counter() - started:.1f} s"
         )
-        if not len(views.sums) or not len(validation_views.sums):
-            return
-        stages = [(plan.learner, plan.ferns)] * len(offsets)
-        regressor = train_regressor(plan.section, views.patches, offsets, stages, rng, threads)
-        if regressor and reduces_the_error(regressor, validation_views.patches, validation_offsets, threads):
-            self.state.cascade = replace(before, sections=(*before.sections, regressor))
-            self._progress.say(
-                f"box regression: {len(regressor.ferns.votes)} ferns  {time.perf_counter() - started:.1f} s"
-            )

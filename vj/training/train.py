@@ -20,7 +20,7 @@ from vj.labels.class_names import Spellings
 from vj.labels.folders.survey import FAULT_LIST
 from vj.runtime.progress import Progress
 from vj.runtime.threads import thread_count
-from vj.training.advice import save_sample_sheet
+from vj.training.advice import save_sample_sheet, what_samples_should_show
 from vj.training.fitting import RECIPES, TrainingJob, fit_cascade
 from vj.training.input_report import InputReport, describe_sources, object_counts, report_findings
 from vj.training.recipes.user_options import UserOptions
@@ -34,6 +34,7 @@ class _Options(TypedDict, total=False):
     images: PathLike | None
     window: int | tuple[int, int] | None
     mirror: bool
+    true_color: bool
     threads: int | None
     stages: int | None
     hit_rate: float | None
@@ -101,6 +102,7 @@ def train(
     check: bool = False,
     window: int | tuple[int, int] | None = None,
     mirror: bool = True,
+    true_color: bool = True,
     threads: int | None = None,
     stages: int | None = None,
     hit_rate: float | None = None,
@@ -114,7 +116,8 @@ def train(
 
     `positives` are crops of the object or labelled scenes, and `negatives` are photos or crops without it, which
     labelled scenes make optional. Each is a source or a list of them: a folder, a label file, a `.vec` file, an image,
-    or an array (one image, or a stack of them). `class_name` chooses one of the labels' classes, or a list of them.
+    or an array (one image, or a stack of them).
+    The model learns all the labels' classes, or those that `class_name` gives.
     `images` is the folder of the pictures that the positives' labels name, if they are not where the labels say.
     With `check`, the input is read and checked, nothing is trained, and the result is an `InputReport`.
     Where the labels have keypoints, the model learns them as its landmarks.
@@ -123,6 +126,7 @@ def train(
     training continues. The model replaces only a model, and the others only what vj wrote, unless `overwrite` is set.
     `window` is (width, height); by default the positives' shape, at about 24x24 pixels.
     Without `mirror`, the objects' mirror images are not learned.
+    Without `true_color`, the model cannot tell red from blue, and so takes arrays in RGB and BGR alike.
     `stages` limits their number. Each keeps at least `hit_rate` of the validation positives, and grows until it
     passes at most `false_alarm_rate` of the validation negatives; by default the recipe sets both, stage by stage.
     `variant` is AdaBoost's: "discrete", "real" or "gentle". `depth` is that of the trees or ferns, 1 for stumps.
@@ -141,9 +145,9 @@ def train(
         sheets = [sample_sheet, unlabelled_sheet, fault_list]
         check_pictures(sheets, [], overwrite)
     name = _recipe_name(recipe, output)
-    canvas_for, _ = RECIPES[name]
     window = _checked_window(window)
-    options = UserOptions(stages, hit_rate, false_alarm_rate, variant, depth, mirror).checked()
+    options = UserOptions(stages, hit_rate, false_alarm_rate, variant, depth, mirror, true_color).checked()
+    canvas_for = functools.partial(RECIPES[name][0], options)
     seed = whole_number("seed", seed, 0)
     threads = thread_count(threads)
     report = Progress(progress)
@@ -161,13 +165,16 @@ def train(
         read = describe_sources(positive_sources, "Positives") + describe_sources(negative_sources, "Negatives")
         report.say(*read)
         try:
-            dataset, fingerprint = load_dataset(objects, others, window, canvas_for, seed, findings, threads, report)
+            classes = [each for source in positive_sources if source.labels for each in source.labels.classes]
+            dataset, fingerprint = load_dataset(
+                objects, others, window, canvas_for, seed, findings, threads, report, classes
+            )
         finally:  # they may explain an error too
             report_findings(findings, fault_list, report)
         report.say(dataset.overview())
         if sample_sheet:
             save_sample_sheet(sample_sheet, dataset.training.positives)
-            report.say(f"Look at {sample_sheet}: the mean should show the object's outline.")
+            report.say(f"Look at {sample_sheet}: {what_samples_should_show(dataset.training.positives)}.")
 
         if check:
             return InputReport(object_counts(positive_sources), findings.by_heading(), [*read, dataset.overview()])

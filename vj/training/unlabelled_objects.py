@@ -10,6 +10,7 @@ from vj.cascade.cascade import Cascade
 from vj.dataset.backgrounds import Scene, is_background
 from vj.dataset.findings import Findings
 from vj.dataset.loading import Dataset
+from vj.detection.box_overlap import pairwise_iou
 from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import Pipeline
 from vj.files.images.writing import write_image
@@ -25,6 +26,7 @@ _STRENGTH_DISCOUNTS = 0.5, 0.72
 _TOLERANCE = 1.5  # times as many boxes as there would be if all were objects
 _MIN_BOXES = 3  # for their counts to tell anything
 _MAX_ON_THE_SHEET = 60
+_TOUCHING_IOU = 0.02
 
 
 class UnlabelledObjects(NamedTuple):
@@ -39,6 +41,17 @@ NO_UNLABELLED_OBJECTS = UnlabelledObjects(np.zeros(0, np.int64), np.zeros((0, 4)
 
 def _negative_scenes(dataset: Dataset) -> list[Scene]:
     return [scene for subset in dataset for scene in (*subset.photos, *subset.crop_mosaics)]
+
+
+def _labels_are_final(scene: Scene, dataset: Dataset) -> bool:
+    """A class scorer learns which objects a labeller chooses, so a photo with labelled objects counts as it is."""
+    return dataset.training.positives.format.any_shape and scene.objects > 0
+
+
+def not_mined(unlabelled: UnlabelledObjects, dataset: Dataset) -> np.ndarray:
+    """Which of them are kept out of the negatives. The others are only shown to the user."""
+    scenes = _negative_scenes(dataset)
+    return np.array([not _labels_are_final(scenes[index], dataset) for index in unlabelled.scenes], bool)
 
 
 def _count_objects(strengths: np.ndarray, low_quantiles: Sequence[float], median: float) -> int:
@@ -61,15 +74,18 @@ def find_unlabelled_objects(cascade: Cascade, dataset: Dataset, threads: int) ->
     """The boxes in the negatives that are as strong as the objects of the validation set."""
     pipeline = Pipeline(cascade)
     scenes = _negative_scenes(dataset)
-    labelled = object_strengths(pipeline, dataset.validation.positives, threads)
+    labelled, _ = object_strengths(pipeline, dataset.validation, threads)
     if not labelled.any() or not scenes:
         return NO_UNLABELLED_OBJECTS
     *low_quantiles, median = np.quantile(labelled[labelled > 0], [0.01, 0.1, 0.5])
     cutoff = min(_STRENGTH_DISCOUNTS) * min(low_quantiles)
 
     def strong_boxes(scene: Scene) -> MergedBoxes:
-        merged = pipeline.find(scene.read())
-        return merged.pick(is_background(merged.boxes, scene.boxes) & (merged.strengths >= cutoff))
+        merged = pipeline.find_by_default(scene.read())
+        is_apart = is_background(merged.boxes, scene.boxes)
+        if _labels_are_final(scene, dataset):  # and parts of an object are often strong boxes too
+            is_apart = pairwise_iou(merged.boxes, scene.boxes).max(axis=1, initial=0) < _TOUCHING_IOU
+        return merged.pick(is_apart & (merged.strengths >= cutoff))
 
     by_scene = parallel_map(strong_boxes, scenes, threads)
     scene_of_box = np.repeat(np.arange(len(scenes)), [len(merged.boxes) for merged in by_scene])
@@ -79,7 +95,8 @@ def find_unlabelled_objects(cascade: Cascade, dataset: Dataset, threads: int) ->
 
 
 def with_ignored_boxes(dataset: Dataset, unlabelled: UnlabelledObjects) -> Dataset:
-    """The dataset with a box on each unlabelled object, so that it is not mined."""
+    """The dataset with a box on each unlabelled object that is not to be mined."""
+    unlabelled = UnlabelledObjects(*(column[not_mined(unlabelled, dataset)] for column in unlabelled))
     boxes_of = {
         id(scene): unlabelled.boxes[unlabelled.scenes == i] for i, scene in enumerate(_negative_scenes(dataset))
     }
@@ -100,8 +117,11 @@ def report_unlabelled_objects(unlabelled: UnlabelledObjects, dataset: Dataset, s
     objects = [(scenes[index], box) for index, box in zip(unlabelled.scenes, unlabelled.boxes, strict=True)]
     names = [scene.name_at(box) for scene, box in objects]
     findings = Findings()
-    for name in names:
-        findings.note("Negatives that seem to hold an unlabelled object, which was not mined", name)
+    for name, is_left_out in zip(names, not_mined(unlabelled, dataset), strict=True):
+        if is_left_out:
+            findings.note("Negatives that seem to hold an unlabelled object, which was not mined", name)
+        else:
+            findings.note("Labelled photos that seem to hold another object, which counted as background", name)
     if sheet and objects:
         crops = [crop_box(scene.read().grey, box, margin=0.25) for scene, box in objects[:_MAX_ON_THE_SHEET]]
         write_image(sheet, contact_sheet(crops, names))

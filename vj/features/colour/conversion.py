@@ -1,14 +1,15 @@
 """Turning pixels of three channels into grey pixels and, at half their resolution, two planes of colour.
 
-Grey is (R + 2G + B) / 4. The planes are |R - B| and 2G - R - B, each divided by that. All three stay the same when red
-and blue swap, so an RGB array that is taken for BGR loses nothing.
+Grey is (R + 2G + B) / 4. In *true colour* the planes are R - B and 2G - R - B, each divided by that. Otherwise the
+first is |R - B|. All three then stay the same when red and blue swap, so an RGB array that is taken for BGR loses
+nothing, but red cannot be told from blue.
 
 Threads take a band of rows at a time, and make its first octaves too, while it is in the cache.
 """
 
 import numpy as np
 
-from vj.features.colour.octaves import NEUTRAL_CHROMA, Octaves, finish_octaves, halve_rows, plan_octaves, vector_start
+from vj.features.colour.octaves import Octaves, finish_octaves, halve_rows, plan_octaves, vector_start
 from vj.runtime.byte_operations import (
     BYTE_LANES,
     amplify,
@@ -24,6 +25,8 @@ from vj.runtime.byte_operations import (
 from vj.runtime.jit import inline, kernel, non_literal, with_fixed_types
 from vj.runtime.threads import run_together
 from vj.runtime.vector_operations import Vector, fetch_and_increment
+
+EITHER_ORDER, RED_LAST, RED_FIRST = 0, 1, -1  # of the channels; the last two give true colour
 
 _DARKNESS = 16  # added to the brightness, so that noise in the shadows gives no strong colour
 _BAND_ROWS = 32
@@ -66,7 +69,12 @@ def _fill_grey(pixels: np.ndarray, grey: np.ndarray) -> None:
 
 @inline
 def _fill_chroma(
-    upper: np.ndarray, lower: np.ndarray, scratch: np.ndarray, red_blue: np.ndarray, green_magenta: np.ndarray
+    upper: np.ndarray,
+    lower: np.ndarray,
+    order: int,
+    scratch: np.ndarray,
+    red_blue: np.ndarray,
+    green_magenta: np.ndarray,
 ) -> None:
     """A row of each plane of colour, from two flat rows of pixels."""
     width = len(upper) // 6
@@ -83,19 +91,23 @@ def _fill_chroma(
         store_lanes(first, x, channels[0])
         store_lanes(green, x, channels[1])
         store_lanes(last, x, channels[2])
+    blue, red = (last, first) if order == RED_FIRST else (first, last)
     for wanted in range(0, width, BYTE_LANES):
         x = vector_start(wanted, width)
-        b, g, r = _halved(first, x), _halved(green, x), _halved(last, x)
+        b, g, r = _halved(blue, x), _halved(green, x), _halved(red, x)
         magenta = average(b, r)
         gains = gains_for(average(magenta, g), 32768.0, _DARKNESS)
-        store_lanes(red_blue, x, amplify(saturating_sub(r, b) | saturating_sub(b, r), gains))
+        if order == EITHER_ORDER:
+            store_lanes(red_blue, x, amplify(saturating_sub(r, b) | saturating_sub(b, r), gains))
+        else:
+            store_lanes(red_blue, x, amplify_difference(r, b, gains))
         store_lanes(green_magenta, x, amplify_difference(g, magenta, gains + gains))
 
 
 @with_fixed_types
 @kernel
 def _convert_bands(
-    source: np.ndarray, next_band: np.ndarray, scratch: np.ndarray, pixels: np.ndarray, table: np.ndarray
+    source: np.ndarray, order: int, next_band: np.ndarray, scratch: np.ndarray, pixels: np.ndarray, table: np.ndarray
 ) -> None:
     """`source` is flat. Each band is taken from the counter `next_band` that threads share."""
     width, height = table[0, 0].width, table[0, 0].height
@@ -109,7 +121,8 @@ def _convert_bands(
         for y in range(top, bottom - 1, 2):
             upper, lower = source[y * pitch : (y + 1) * pitch], source[(y + 1) * pitch : (y + 2) * pitch]
             row = y // 2 * (width // 2)
-            _fill_chroma(upper, lower, scratch, pixels[table[1, 0].start + row :], pixels[table[2, 0].start + row :])
+            red_blue, green_magenta = pixels[table[1, 0].start + row :], pixels[table[2, 0].start + row :]
+            _fill_chroma(upper, lower, order, scratch, red_blue, green_magenta)
         for plane in range(3):
             for octave in range(1, min(_OCTAVES_OF_A_BAND, table.shape[1])):
                 halvings = octave + (plane > 0)
@@ -119,9 +132,9 @@ def _convert_bands(
 
 @with_fixed_types
 @kernel
-def has_colour(pixels: np.ndarray, table: np.ndarray) -> bool:
+def has_colour(pixels: np.ndarray, table: np.ndarray, neutral_levels: tuple[int, int]) -> bool:
     """Whether the planes of colour among these octaves are anywhere other than neutral."""
-    for plane, neutral in enumerate(NEUTRAL_CHROMA):
+    for plane, neutral in enumerate(neutral_levels):
         first = table[1 + plane, 0]
         for value in pixels[first.start : first.start + first.width * first.height]:
             if value != neutral:
@@ -129,11 +142,12 @@ def has_colour(pixels: np.ndarray, table: np.ndarray) -> bool:
     return False
 
 
-def split_colours(pixels: np.ndarray, octaves: int, threads: int = 1) -> Octaves:
-    """Of uint8 pixels (height, width, 3), in either order."""
+def split_colours(pixels: np.ndarray, octaves: int, threads: int = 1, order: int = EITHER_ORDER) -> Octaves:
+    """Of uint8 pixels (height, width, 3)."""
     height, width, _ = pixels.shape
     if pixels.strides[2] < 0:  # a view with red and blue swapped needs no copy
         pixels = pixels[..., ::-1]
+        order = -order
     source = pixels.ravel()
     source.setflags(write=False)  # the kernel is then compiled for one type of array
     table, total = plan_octaves((width, height), octaves, 1, True)
@@ -141,7 +155,7 @@ def split_colours(pixels: np.ndarray, octaves: int, threads: int = 1) -> Octaves
     next_band = np.zeros(1, np.int64)
 
     def work() -> None:
-        _convert_bands(source, next_band, np.empty((4, 3 * (width + BYTE_LANES)), np.uint8), result, table)
+        _convert_bands(source, order, next_band, np.empty((4, 3 * (width + BYTE_LANES)), np.uint8), result, table)
 
     run_together(work, min(threads, 1 + width * height // _PIXELS_PER_THREAD) if width >= _NARROWEST_SHARED else 1)
     return finish_octaves(result, table, 1, _OCTAVES_OF_A_BAND)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vj.features.colour.conversion import has_colour, split_colours
-from vj.features.colour.octaves import NEUTRAL_CHROMA, Octaves, make_octaves
+from vj.features.colour.conversion import EITHER_ORDER, RED_FIRST, RED_LAST, has_colour, split_colours
+from vj.features.colour.octaves import Octaves, make_octaves, neutral_chroma
 from vj.files.images.pixels import Size, resize
 from vj.files.images.reading import Picture, to_grey, to_pixels
 
@@ -18,6 +18,11 @@ class LumaChroma(NamedTuple):
     grey: np.ndarray  # uint8 (height, width)
     chroma: tuple[np.ndarray, ...] = ()  # two uint8 (height // 2, width // 2); none if the picture is grey
     octaves: Octaves | None = None  # all of them, if they were made together with the planes
+    true_colour: bool = False  # whether its planes of colour tell red from blue
+
+    def with_planes(self, grey: np.ndarray, chroma: tuple[np.ndarray, ...]) -> LumaChroma:
+        """Another picture whose colour is of the same kind."""
+        return LumaChroma(grey, chroma, None, self.true_colour)
 
     @property
     def size(self) -> Size:
@@ -29,17 +34,17 @@ class LumaChroma(NamedTuple):
 
     def to_octaves(self, count: int) -> Octaves:
         """At least so many."""
-        return self.octaves or make_octaves(self.planes, count)
+        return self.octaves or make_octaves(self.planes, count, self.true_colour)
 
     def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> LumaChroma:
         """With the same change to every plane."""
-        return LumaChroma(change(self.grey), tuple(map(change, self.chroma)))
+        return self.with_planes(change(self.grey), tuple(map(change, self.chroma)))
 
     def resampled(self, size: Size, resample: Callable[[np.ndarray, Size, int], np.ndarray]) -> LumaChroma:
         """`resample` gets each plane, its new size, and the number of grey pixels across one of its own."""
         half = size[0] // 2, size[1] // 2
         chroma = tuple(resample(plane, half, 2) for plane in self.chroma if min(half))
-        return LumaChroma(resample(self.grey, size, 1), chroma)
+        return self.with_planes(resample(self.grey, size, 1), chroma)
 
     def resized(self, size: Size, method: Callable[[np.ndarray, Size], np.ndarray] = resize) -> LumaChroma:
         return self if size == self.size else self.resampled(size, lambda plane, new, _: method(plane, new))
@@ -61,7 +66,7 @@ class LumaChroma(NamedTuple):
         grey = self.grey[..., top:bottom, left:right]
         height, width = grey.shape[-2] // 2, grey.shape[-1] // 2
         rows, columns = slice(top // 2, top // 2 + height), slice(left // 2, left // 2 + width)
-        return LumaChroma(grey, tuple(plane[..., rows, columns] for plane in self.chroma if height and width))
+        return self.with_planes(grey, tuple(plane[..., rows, columns] for plane in self.chroma if height and width))
 
     def pick(self, chosen: int | slice | np.ndarray) -> LumaChroma:
         """Of a stack."""
@@ -70,7 +75,8 @@ class LumaChroma(NamedTuple):
     def with_chroma(self) -> LumaChroma:
         """A grey picture gets neutral planes of colour."""
         half = self.size[1] // 2, self.size[0] // 2
-        return LumaChroma(self.grey, self.chroma or tuple(np.full(half, level, np.uint8) for level in NEUTRAL_CHROMA))
+        neutral = (np.full(half, level, np.uint8) for level in neutral_chroma(self.true_colour))
+        return self.with_planes(self.grey, self.chroma or tuple(neutral))
 
     @staticmethod
     def stack(pictures: Sequence[LumaChroma]) -> LumaChroma:
@@ -78,21 +84,25 @@ class LumaChroma(NamedTuple):
         if any(picture.chroma for picture in pictures):
             pictures = [picture.with_chroma() for picture in pictures]
         grey, *chroma = map(np.array, zip(*(picture.planes for picture in pictures), strict=True))
-        return LumaChroma(grey, tuple(chroma))
+        return pictures[0].with_planes(grey, tuple(chroma))
 
 
-def _from_pixels(pixels: np.ndarray, with_octaves: bool, threads: int) -> LumaChroma:
+def _from_pixels(pixels: np.ndarray, order: int, with_octaves: bool, threads: int) -> LumaChroma:
     """Planes of colour that are empty or neutral are left out."""
     shorter_side = min(pixels.shape[:2])
     count = shorter_side.bit_length() if with_octaves else 1
-    octaves = split_colours(pixels, count, threads) if pixels.ndim == 3 else make_octaves([pixels], count)
+    true_colour = order != EITHER_ORDER
+    has_channels = pixels.ndim == 3
+    octaves = (
+        split_colours(pixels, count, threads, order) if has_channels else make_octaves([pixels], count, true_colour)
+    )
     grey, *chroma = (
         octaves.pixels[start : start + width * height].reshape(height, width)
         for start, width, height in octaves.table[:, 0].tolist()
     )
     keeps_octaves = with_octaves and shorter_side > 1
-    is_coloured = pixels.ndim == 3 and has_colour(*octaves)
-    return LumaChroma(grey, tuple(chroma) if is_coloured else (), octaves if keeps_octaves else None)
+    is_coloured = has_channels and has_colour(*octaves, neutral_chroma(true_colour))
+    return LumaChroma(grey, tuple(chroma) if is_coloured else (), octaves if keeps_octaves else None, true_colour)
 
 
 def to_luma_chroma(
@@ -101,14 +111,17 @@ def to_luma_chroma(
     with_colour: bool = True,
     with_octaves: bool = False,
     threads: int = 1,
+    true_colour: bool = False,
 ) -> LumaChroma:
-    """From a path, a PIL image or an array. Without colour it is OpenCV's grey, which needs the channels' order.
+    """From a path, a PIL image or an array. Without colour it is OpenCV's grey.
 
+    That and `true_colour` need an array's order of channels, which is `color`.
     `with_octaves` saves a copy of a picture that is about to be scanned in colour.
     """
     if isinstance(picture, LumaChroma):
         return picture
     pixels = to_pixels(picture) if with_colour else to_grey(picture, color)
     if pixels.ndim == 3 or (with_colour and with_octaves and pixels.size):
-        return _from_pixels(pixels, with_octaves, threads)
-    return LumaChroma(pixels)
+        order = RED_FIRST if color == "rgb" and isinstance(picture, np.ndarray) else RED_LAST
+        return _from_pixels(pixels, order if true_colour else EITHER_ORDER, with_octaves, threads)
+    return LumaChroma(pixels, true_colour=true_colour)

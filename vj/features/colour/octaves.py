@@ -14,7 +14,6 @@ from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_pairs, store
 from vj.runtime.jit import inline, kernel, non_literal, subkernel, with_fixed_types
 from vj.runtime.vector_operations import Vector
 
-NEUTRAL_CHROMA = 0, 64  # the two planes of colour of a grey picture. Their values are below 128.
 OCTAVE_GAP = 2 * BYTE_LANES  # bytes after each octave, because pixels are read and written a vector at a time
 
 OCTAVE = np.dtype([("start", "i8"), ("width", "i8"), ("height", "i8")])
@@ -25,6 +24,11 @@ class Octaves(NamedTuple):
 
     pixels: np.ndarray  # uint8, flat and read-only
     table: np.ndarray  # OCTAVE (3, octaves): for the grey pixels and the two planes of colour
+
+
+def neutral_chroma(true_colour: bool) -> tuple[int, int]:
+    """The two planes of colour of a grey picture. Their values are below 128."""
+    return 64 if true_colour else 0, 64
 
 
 @functools.lru_cache(1024)
@@ -90,7 +94,7 @@ def finish_octaves(pixels: np.ndarray, table: np.ndarray, pictures: int, done: i
     return Octaves(pixels, table)
 
 
-def make_octaves(planes: Sequence[np.ndarray], octaves: int) -> Octaves:
+def make_octaves(planes: Sequence[np.ndarray], octaves: int, true_colour: bool = False) -> Octaves:
     """From grey pixels, and two planes of colour or none."""
     grey = planes[0]
     pictures = len(grey) if grey.ndim == 3 else 1
@@ -100,6 +104,6 @@ def make_octaves(planes: Sequence[np.ndarray], octaves: int) -> Octaves:
     for start, plane in zip(starts, planes, strict=False):
         pixels[start : start + plane.size].reshape(plane.shape)[:] = plane
     if len(planes) == 1:
-        for start, level in zip(starts[1:], NEUTRAL_CHROMA, strict=True):
+        for start, level in zip(starts[1:], neutral_chroma(true_colour), strict=True):
             pixels[start : start + pictures] = level
     return finish_octaves(pixels, table, pictures, 1)

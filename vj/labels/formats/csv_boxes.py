@@ -8,6 +8,7 @@ from vj.errors import Error
 from vj.files.csv_tables import csv_rows, split_line
 from vj.files.text import decimal, read_lines
 from vj.labels.annotations import Annotation, Box, errors_at, pixel_box
+from vj.labels.class_names import from_cell
 from vj.labels.export_splits import split_named
 from vj.labels.formats.csv_columns import (
     SIDES,
@@ -109,7 +110,7 @@ def read_table(path: Path, scored: bool = False, of_crops: bool = False) -> Iter
                 raise ValueError(f"ignore is {row['ignore']!r}, not 0 or 1")
             score = [decimal("score", row["score"])] if scored and box else []
         annotation = Annotation(
-            path, place, row["image"], box, row.get("class", ""), size=size, details=score, notes=notes,
+            path, place, row["image"], box, from_cell(row.get("class", "")), size=size, details=score, notes=notes,
             frame=row.get("frame", ""), track=row.get("track", ""), split=split_named(row.get("split", "")),
         )  # fmt: skip
         notes = ()

@@ -23,7 +23,7 @@ _BLOCKS_IN_A_CALL = 1024  # after so many the kernel returns to Python, so that 
 class BlockPlan(NamedTuple):
     ferns: CompiledFerns
     patch: CellPatchFormat
-    is_regressor: bool
+    separate_stages: bool  # each gives a result of its own: an offset, or a class's score
 
 
 class _WindowPlan(NamedTuple):
@@ -31,6 +31,7 @@ class _WindowPlan(NamedTuple):
     shape: PatchShape
     inherited_share: float
     ranges: np.ndarray  # of a box regressor, in pixels
+    class_thresholds: np.ndarray  # float32: those of a class scorer's stages, or else none
 
 
 class BlockMemory(NamedTuple):
@@ -47,7 +48,7 @@ class BlockMemory(NamedTuple):
 def run_block(plan: BlockPlan, workspace: BlockMemory, patches: np.ndarray, stages: tuple[int, int]) -> None:
     """Run a range of stages on up to `BYTE_LANES` patches, whose sums so far are in the first row of `workspace.sums`.
 
-    A regressor leaves a row there for each stage. A classifier leaves the last stage's sums, or minus infinity.
+    Separate stages each leave a row there. A classifier leaves the last stage's sums, or minus infinity.
     """
     ferns, steps, sums = with_stages(plan.ferns, *stages), workspace.steps, workspace.sums
     planes = workspace.block.planes
@@ -60,7 +61,7 @@ def run_block(plan: BlockPlan, workspace: BlockMemory, patches: np.ndarray, stag
     else:
         alive = run_fern_stages(ferns, (planes, ferns.offsets, width, False), alive, steps, BYTE_LANES)
     count = len(ferns.stage_thresholds)
-    for row, stage in enumerate(range(1 if plan.is_regressor else count, count + 1)):
+    for row, stage in enumerate(range(1 if plan.separate_stages else count, count + 1)):
         for lane in range(len(patches)):
             sums[row, lane] = steps[stage, lane] * ferns.vote_step if alive >> lane & 1 else -np.inf
 
@@ -84,6 +85,17 @@ def _run_patches(plan: BlockPlan, workspace: BlockMemory, patches: np.ndarray, s
                 sums[row, first + lane] = workspace.sums[row, lane]
 
 
+@inline
+def _choose_classes(windows: np.ndarray, stage_sums: np.ndarray, thresholds: np.ndarray) -> None:
+    for lane, window in enumerate(windows):
+        best = 0
+        for stage in range(len(thresholds)):
+            if stage_sums[stage, lane] > stage_sums[best, lane]:
+                best = stage
+        window.class_index = best
+        window.sum = stage_sums[best, lane] if stage_sums[best, lane] >= thresholds[best] else -np.inf
+
+
 @with_fixed_types
 @kernel
 def _run_windows(
@@ -99,7 +111,9 @@ def _run_windows(
         for lane, window in enumerate(block):
             workspace.sums[0, lane] = window.sum * plan.inherited_share
         run_block(plan.block, workspace, workspace.patches[: len(block)], _all_stages(plan.block))
-        if plan.block.is_regressor:
+        if len(plan.class_thresholds):
+            _choose_classes(block, workspace.sums, plan.class_thresholds)
+        elif plan.block.separate_stages:
             move_windows(block, workspace.sums, plan.ranges)
         else:
             for lane, window in enumerate(block):
@@ -111,11 +125,13 @@ class FernClassifier(SectionClassifier):
     def __init__(self, section: FernSection, scanned_box: Size) -> None:
         super().__init__(section, scanned_box)
         patch = section.patch_format
-        is_regressor = section.role != Role.CLASSIFIER
+        separate_stages = section.role != Role.CLASSIFIER
         ferns = compile_ferns(section, patch.layout)
-        self._plan = BlockPlan(ferns, patch, is_regressor)
-        self._window_plan = _WindowPlan(self._plan, self._shape, float(section.inherited_share), self._ranges)
-        self._result_rows = len(section.stage_sizes) if is_regressor else 1
+        class_thresholds = section.stage_thresholds[: None if section.role == Role.CLASS_SCORER else 0].copy()
+        share = float(section.inherited_share)
+        self._plan = BlockPlan(ferns, patch, separate_stages)
+        self._window_plan = _WindowPlan(self._plan, self._shape, share, self._ranges, class_thresholds)
+        self._result_rows = len(section.stage_sizes) if separate_stages else 1
         self._workspace = per_thread(self._make_workspace)
 
     def _make_workspace(self) -> BlockMemory:
@@ -143,7 +159,7 @@ class FernClassifier(SectionClassifier):
         _run_patches(self._plan, self._workspace(), patches, sums[None])
 
     def stage_sums(self, patches: np.ndarray, threads: int = 1) -> np.ndarray:
-        """float64 (stages, n): a regressor's sums."""
+        """float64 (stages, n): the sums of separate stages."""
         results = np.empty((self._result_rows, len(patches)))
 
         def work(span: slice) -> None:

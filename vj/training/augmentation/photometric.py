@@ -9,11 +9,10 @@ import cv2
 import numpy as np
 
 from vj.features.colour.luma_chroma import LumaChroma
-from vj.features.colour.octaves import NEUTRAL_CHROMA
+from vj.features.colour.octaves import neutral_chroma
 
 _STRONGEST_NOISE = 10  # grey levels of standard deviation
-_GREY = 0.3  # the share of the pictures in colour that lose it
-_TINTED = 0.3  # and of all, the share that get another saturation and a colour cast
+_TINTED = 0.3  # the share of the pictures that get another saturation and a colour cast
 
 
 def random_tone(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -36,18 +35,18 @@ def random_shadow(stack: np.ndarray, object_side: float, rng: np.random.Generato
     return np.minimum(stack * gains.astype(np.float32), 255).astype(np.uint8)
 
 
-def random_colour(chroma: tuple[np.ndarray, ...], rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """Planes of colour as they are, or made grey; and then perhaps tinted, as by a lamp or an old print."""
-    grey, tinted = rng.random(2) < (_GREY, _TINTED)
+def random_colour(picture: LumaChroma, grey_share: float, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Its planes of colour as they are, or made grey; and then perhaps tinted, as by a lamp or an old print."""
+    chroma = picture.chroma
+    grey, tinted = rng.random(2) < (grey_share, _TINTED)
     saturation = 0.0 if grey else np.exp(rng.uniform(-0.8, 0.4))
     casts = rng.normal(0, (18, 8)) * tinted
     if not chroma or not (grey or tinted):
         return chroma
-    curves = (
-        np.abs(neutral + saturation * (np.arange(256) - neutral) + cast).clip(0, 127).round().astype(np.uint8)
-        for neutral, cast in zip(NEUTRAL_CHROMA, casts, strict=True)
-    )
-    return tuple(map(cv2.LUT, chroma, curves, strict=False))
+    neutral = np.array(neutral_chroma(picture.true_colour))[:, None]
+    curves = neutral + saturation * (np.arange(256) - neutral) + casts[:, None]
+    curves = curves if picture.true_colour else np.abs(curves)
+    return tuple(map(cv2.LUT, chroma, curves.clip(0, 127).round().astype(np.uint8), strict=False))
 
 
 def blurred(picture: LumaChroma, deviation: float) -> LumaChroma:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.cascade.cascade import Cascade
+from vj.cascade.model import HeadStart
 from vj.dataset.positives import OVERSAMPLING, Positives
 from vj.detection.pipeline import classify_windows, make_classifiers, stack_octaves
 from vj.features.colour.luma_chroma import LumaChroma
@@ -14,7 +15,7 @@ from vj.runtime.threads import chunks, parallel_map
 from vj.scan.box_regression import target_offsets
 from vj.scan.windows import poses_of, windows_at_poses
 from vj.training.augmentation.photometric import blurred, random_colour, random_noise, random_shadow, random_tone
-from vj.training.augmentation.surroundings import crowd, lend_surroundings, occlude, truncate
+from vj.training.augmentation.surroundings import cross_with_bars, crowd, lend_surroundings, occlude, truncate
 from vj.training.samples import Samples
 
 _CANVASES_IN_A_TASK = 512
@@ -33,11 +34,13 @@ class Augmentation(NamedTuple):
     # The shares of the views that are changed in each way.
     blurred: float = 0.0
     occluded: float = 0.0
+    behind_bars: float = 0.0
     crowded: float = 0.0  # by another object from a scene
     truncated: float = 0.0  # by the image's edge
     shaded: float = 0.0  # by light from one side
     toned: float = 0.0
     noisy: float = 0.0
+    greyed: float = 0.3
     # Of the crops: the share that is set into another object's scene, and that shown as a picture of its own.
     in_scenes: float = 0.0
     alone: float = 0.0
@@ -54,6 +57,8 @@ def _as_one_image(canvases: LumaChroma) -> LumaChroma:
 def _augment_pixels(
     canvases: LumaChroma, positives: Positives, amounts: Augmentation, rng: np.random.Generator
 ) -> None:
+    if amounts.behind_bars and rng.random() < amounts.behind_bars:
+        cross_with_bars(canvases, positives.format, rng)
     if rng.random() < amounts.occluded:
         occlude(canvases, positives, rng)
     elif rng.random() < amounts.crowded:
@@ -68,7 +73,7 @@ def _augment_pixels(
         grey = random_tone(grey, rng)
     if rng.random() < amounts.noisy:
         grey = random_noise(grey, rng.uniform(1, 2), rng)
-    for old, new in zip(before.planes, (grey, *random_colour(picture.chroma, rng)), strict=True):
+    for old, new in zip(before.planes, (grey, *random_colour(picture, amounts.greyed, rng)), strict=True):
         if new is not old:
             old[:] = new
     if rng.random() < amounts.truncated:
@@ -106,7 +111,7 @@ def map_augmented[Result](
     """Draw `eligible` objects for so many views. `work` gets a stack of their canvases, and the object on each."""
     # An object that is smaller than the window is more blurred than a scan will meet it.
     weights = np.where(positives.in_scene, amounts.scene_weight, amounts.crop_weight) * np.minimum(positives.sizes, 1)
-    weights *= eligible
+    weights *= eligible * positives.class_weights()
     objects = rng.choice(len(weights), math.ceil(views / amounts.views_of_a_canvas), p=weights / weights.sum())
 
     def run(task: tuple[slice, np.random.Generator]) -> Result:
@@ -131,12 +136,31 @@ def random_poses(
     return np.array([centres, right, down])
 
 
+def poses_near(poses: np.ndarray, amounts: Augmentation, rng: np.random.Generator) -> np.ndarray:
+    """A random one near each. The shift counts in pairs of the pixels of the first section's window."""
+    centres, right, down = poses
+    changes = random_poses(len(centres), 0j, np.ones(2), amounts, rng)
+    nearby = changes.real * right + changes.imag * down
+    nearby[0] += centres
+    return nearby
+
+
+def _head_starts(positives: Positives, objects: np.ndarray, cascade: Cascade) -> np.ndarray:
+    """What the sum of a window on each of these objects would start from, in a scan of its image."""
+    if cascade.head_start == HeadStart():
+        return np.zeros(len(objects))
+    scales = positives.sizes[objects] * positives.window[1] / cascade.window[1]
+    images = map(tuple, positives.image_sizes[objects].tolist())
+    sizes = scales / np.array([cascade.smallest_scale(image) for image in images])
+    return np.array([cascade.head_start.at(size, is_grey=False) for size in sizes])
+
+
 def passing_views(
     positives: Positives, cascade: Cascade, count: int, amounts: Augmentation, rng: np.random.Generator, threads: int
 ) -> tuple[Samples, np.ndarray]:
     """Those of `count` new views that the cascade passes, as its last section sees them.
 
-    Also returns the offsets, (4, views), that box regression should predict for them.
+    Also returns the offsets, (offsets, views), that box regression should predict for them.
     """
     classifiers = make_classifiers(cascade)
     window = cascade.sections[0].scanned_box
@@ -144,12 +168,16 @@ def passing_views(
     centre = complex(*positives.format.size) / 2
     pixel_size = OVERSAMPLING * np.divide(positives.window, window)
 
-    def make_views(canvases: LumaChroma, _: np.ndarray, task_rng: np.random.Generator) -> tuple[Samples, np.ndarray]:
+    def make_views(
+        canvases: LumaChroma, objects: np.ndarray, task_rng: np.random.Generator
+    ) -> tuple[Samples, np.ndarray]:
         pictures = np.arange(len(canvases.grey)).repeat(amounts.views_of_a_canvas)
         poses = random_poses(len(pictures), centre, pixel_size, amounts, task_rng)
         octaves = stack_octaves(canvases, cascade)
-        survivors = classify_windows(classifiers, octaves, windows_at_poses(poses, pictures))
-        offsets = target_offsets(poses_of(survivors), centre, pixel_size.prod(), ranges, window)
+        windows = windows_at_poses(poses, pictures)
+        windows["sum"] = _head_starts(positives, objects, cascade)[pictures]
+        survivors = classify_windows(classifiers, octaves, windows)
+        offsets = target_offsets(poses_of(survivors), centre, pixel_size, ranges, window)
         return Samples(classifiers[-1].cut(octaves, survivors), survivors["sum"]), offsets
 
     samples, offsets = zip(*map_augmented(make_views, positives, count, amounts, rng, threads), strict=True)

@@ -1,5 +1,7 @@
 """Variations of a scene, which make each pass of negative mining over it a new one."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -9,24 +11,41 @@ from vj.features.colour.luma_chroma import LumaChroma
 from vj.files.images.pixels import Size
 from vj.training.augmentation.photometric import blurred, random_colour, random_noise, random_tone
 
-_STRETCH = 0.12  # as a logarithm, either way, for each axis: more than half the gap between pyramid levels
-_MAX_TILT = 25  # degrees, either way
 _DISCS = 10  # that are tried in a scene
 
-# The shares of the variations that are changed in each way.
-_ENLARGED = 0.3
-_TILTED = 0.5
-_WITH_DISCS = 0.15
-_BLURRED = 0.1
-_TONED = 0.3
-_NOISY = 0.1
-_TURNED = 0.3  # upside down or onto a side; upright clutter is what photos mostly hold
+
+class SceneAugmentation(NamedTuple):
+    """The defaults are for mining, where only the background counts."""
+
+    stretch: float = 0.12  # as a logarithm, either way, for each axis: more than half the gap between pyramid levels
+    max_tilt: float = 25  # degrees, either way
+    smallest_crop: float = 0.3  # of each side
+    mirror: bool = True
+    # The shares of the variations that are changed in each way.
+    cropped: float = 0.0
+    enlarged: float = 0.3
+    tilted: float = 0.5
+    with_discs: float = 0.15
+    blurred: float = 0.1
+    toned: float = 0.3
+    noisy: float = 0.1
+    greyed: float = 0.3
+    turned: float = 0.3  # upside down or onto a side; upright clutter is what photos mostly hold
 
 
-def _tilt(picture: LumaChroma, boxes: np.ndarray, rng: np.random.Generator) -> LumaChroma:
+def _crop(picture: LumaChroma, boxes: np.ndarray, smallest: float, rng: np.random.Generator) -> LumaChroma:
+    """The boxes are moved in place."""
+    size = np.array(picture.size)
+    part = np.ceil(size * rng.uniform(smallest, 1, 2)).astype(int)
+    corner = 2 * rng.integers((size - part) // 2 + 1)
+    boxes[:, :2] -= corner
+    return picture.cropped(*corner, *(corner + part))
+
+
+def _tilt(picture: LumaChroma, boxes: np.ndarray, max_tilt: float, rng: np.random.Generator) -> LumaChroma:
     """The boxes are moved in place, and stay upright."""
     size = picture.size
-    matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(-_MAX_TILT, _MAX_TILT), 1)
+    matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(-max_tilt, max_tilt), 1)
     centres = (boxes[:, :2] + boxes[:, 2:] / 2) @ matrix[:, :2].T + matrix[:, 2]
     boxes[:, :2] = centres - boxes[:, 2:] / 2
     return picture.warped(cv2.invertAffineTransform(matrix), size)
@@ -65,13 +84,18 @@ def _resize_linearly(plane: np.ndarray, size: Size) -> np.ndarray:
     return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR_EXACT)
 
 
-def _distort(picture: LumaChroma, boxes: np.ndarray, rng: np.random.Generator) -> LumaChroma:
-    enlarged, tilted, is_blurred, toned, noisy = rng.random(5) < (_ENLARGED, _TILTED, _BLURRED, _TONED, _NOISY)
+def _distort(
+    picture: LumaChroma, boxes: np.ndarray, amounts: SceneAugmentation, rng: np.random.Generator
+) -> LumaChroma:
+    shares = amounts.enlarged, amounts.tilted, amounts.blurred, amounts.toned, amounts.noisy
+    enlarged, tilted, is_blurred, toned, noisy = rng.random(5) < shares
     if enlarged:
         picture = _enlarge_a_part(picture, boxes, rng)
     if tilted and max(picture.size) < 1 << 15:  # OpenCV warps nothing longer
-        picture = _tilt(picture, boxes, rng)
-    if rng.random() < _WITH_DISCS:
+        picture = _tilt(picture, boxes, amounts.max_tilt, rng)
+    if amounts.cropped and rng.random() < amounts.cropped:
+        picture = _crop(picture, boxes, amounts.smallest_crop, rng)
+    if rng.random() < amounts.with_discs:
         picture = _scatter_discs(picture, boxes, rng)
     if is_blurred:
         picture = blurred(picture, rng.uniform(0.7, 2.5))
@@ -80,20 +104,22 @@ def _distort(picture: LumaChroma, boxes: np.ndarray, rng: np.random.Generator) -
         grey = random_tone(grey, rng)
     if noisy:
         grey = random_noise(grey, 1, rng)
-    return LumaChroma(grey, random_colour(picture.chroma, rng))
+    return picture.with_planes(grey, random_colour(picture, amounts.greyed, rng))
 
 
-def augment_scene(scene: Scene, rng: np.random.Generator, mild: bool = False) -> tuple[LumaChroma, np.ndarray]:
+def augment_scene(
+    scene: Scene, amounts: SceneAugmentation, rng: np.random.Generator, mild: bool = False
+) -> tuple[LumaChroma, np.ndarray]:
     """The scene's pixels and boxes, stretched a little and perhaps mirrored. Unless `mild`, distorted or turned too."""
-    size = np.maximum(np.rint(scene.size * np.exp(rng.uniform(-_STRETCH, _STRETCH, 2))), 1).astype(int)
+    size = np.maximum(np.rint(scene.size * np.exp(rng.uniform(-amounts.stretch, amounts.stretch, 2))), 1).astype(int)
     boxes = scene.boxes * np.tile(size / scene.size, 2)
     picture = scene.read().resized(tuple(size.tolist()), _resize_linearly)
     if not mild:
-        picture = _distort(picture, boxes, rng)
+        picture = _distort(picture, boxes, amounts, rng)
     width, height = picture.size
     mirrored, flipped, transposed = rng.random(3) < 0.5
-    turned = rng.random() < _TURNED and not mild
-    if mirrored:
+    turned = rng.random() < amounts.turned and not mild
+    if mirrored and amounts.mirror:
         picture = picture.mapped(lambda plane: cv2.flip(plane, 1))
         boxes[:, 0] = width - boxes[:, 0] - boxes[:, 2]
     if turned and flipped:

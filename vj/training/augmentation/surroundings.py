@@ -66,6 +66,19 @@ def occlude(canvases: LumaChroma, positives: Positives, rng: np.random.Generator
         np.copyto(plane, cover[:, :1, :1] if is_plain else cover, where=covered[::pitch, ::pitch])
 
 
+def cross_with_bars(canvases: LumaChroma, canvas: CanvasFormat, rng: np.random.Generator) -> None:
+    """Lay one or two thin bars over each object, nearly level or upright, as a pole or a railing would be."""
+    size, object_size = np.array(canvases.size), np.array(canvas.object_size)
+    covered = np.zeros(size[::-1], np.uint8)
+    for _ in range(rng.integers(1, 3)):
+        centre = size / 2 + rng.uniform(-0.45, 0.45, 2) * object_size
+        angle = rng.choice([0, np.pi / 2]) + rng.normal(0, 0.15)
+        reach = np.array([np.cos(angle), np.sin(angle)]) * size.sum()
+        thickness = max(1, round(rng.uniform(0.03, 0.12) * np.sqrt(object_size.prod())))
+        cv2.line(covered, (centre - reach).astype(int).tolist(), (centre + reach).astype(int).tolist(), 1, thickness)
+    np.copyto(canvases.grey, rng.integers(0, 256, (len(canvases.grey), 1, 1), np.uint8), where=covered > 0)
+
+
 def crowd(canvases: LumaChroma, positives: Positives, rng: np.random.Generator) -> None:
     """Put another object in front of each: beside it or below it, and as large as it is."""
     size = np.array(positives.format.object_size)

@@ -17,7 +17,7 @@ _FIRST_STAGE_OF_TREES = 9  # given a large dataset. Stumps level off on hard neg
 _TREES_FOR_A_STUMP = 0.7
 
 
-def classic_canvas(window: Size, share_in_scenes: float) -> CanvasFormat:
+def classic_canvas(options: UserOptions, window: Size, share_in_scenes: float) -> CanvasFormat:
     return CanvasFormat(window)
 
 

@@ -25,9 +25,10 @@ class UserOptions(NamedTuple):
     variant: str
     depth: int | None
     mirror: bool
+    true_color: bool = True
 
     def checked(self) -> UserOptions:
-        stages, hit_rate, false_alarm_rate, variant, depth, mirror = self
+        stages, hit_rate, false_alarm_rate, variant, depth, mirror, true_color = self
         if not isinstance(variant, str) or variant not in VARIANTS:
             raise Error(f"the variant must be one of {', '.join(VARIANTS)}, not {variant!r}")
         return UserOptions(
@@ -37,6 +38,7 @@ class UserOptions(NamedTuple):
             variant,
             None if depth is None else whole_number("depth", depth, 1, MAX_DEPTH),
             bool(mirror),
+            bool(true_color),
         )
 
     def boosting(self, depth: int, shrinkage: float, features: int, rows: int = ROWS_FOR_A_TREE) -> BoostingOptions:

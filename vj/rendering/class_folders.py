@@ -1,4 +1,4 @@
-"""A user's class names where not every text is harmless: in a spreadsheet's cell, and as a folder's name."""
+"""A folder for each class, whose name is safe whatever the class is called."""
 
 import ntpath
 import re
@@ -7,22 +7,8 @@ from pathlib import Path
 
 from vj.files.output_names import distinct
 
-_LIKE_A_FORMULA = re.compile(r"['\s]*[-=+@]")  # also after apostrophes, so that adding one can be undone
 _NOT_IN_A_FILE_NAME = re.compile(r"""[\\/:*?"<>|]|^[.\s]|[.\s]$""")  # on any system; a first dot would hide it
 _LONGEST_FOLDER_NAME = 60  # letters, of up to four bytes each
-
-
-def to_cell(name: str) -> str:
-    """With an apostrophe before what a spreadsheet would take for a formula.
-
-    >>> to_cell("+ve"), from_cell(to_cell("+ve"))
-    ("'+ve", '+ve')
-    """
-    return f"'{name}" if _LIKE_A_FORMULA.match(name) else name
-
-
-def from_cell(cell: str) -> str:
-    return cell.removeprefix("'") if _LIKE_A_FORMULA.match(cell) else cell
 
 
 def _folder_name(name: str) -> str:
