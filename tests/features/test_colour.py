@@ -61,6 +61,11 @@ def test_grey_pixels_in_three_channels_are_neutral(grey, true_colour):
     assert tuple(flat[table["start"][1:, 0]]) == neutral_chroma(true_colour)
 
 
+def test_what_lies_beyond_a_warped_picture_is_black_in_true_colour(astronaut):
+    shifted = to_luma_chroma(astronaut, true_colour=True).warped(np.array([[1.0, 0, 99], [0, 1, 0]]), (512, 512), False)
+    assert [np.unique(plane[:, -20:]).tolist() for plane in shifted.planes] == [[0], [64], [64]]
+
+
 @given(seeds, sides, sides, st.integers(1, 3))
 def test_each_octave_has_the_means_of_the_one_before(seed, height, width, count):
     rng = np.random.default_rng(seed)

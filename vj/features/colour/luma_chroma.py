@@ -55,9 +55,11 @@ class LumaChroma(NamedTuple):
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
         def resample(plane: np.ndarray, new: Size, pitch: int) -> np.ndarray:
+            black = neutral_chroma(True)[0] if self.true_colour and pitch > 1 else 0
             centre = (pitch - 1) / 2  # of the plane's first pixel, in grey pixels
             shift = (matrix @ (centre, centre, 1) - centre) / pitch
-            return cv2.warpAffine(plane, np.column_stack([matrix[:, :2], shift]), new, flags=flags, borderMode=border)
+            own_matrix = np.column_stack([matrix[:, :2], shift])
+            return cv2.warpAffine(plane, own_matrix, new, flags=flags, borderMode=border, borderValue=(black,))
 
         return self.resampled(size, resample)
 

@@ -25,6 +25,7 @@ class SceneAugmentation(NamedTuple):
     cropped: float = 0.0
     enlarged: float = 0.3
     tilted: float = 0.5
+    black_corners: float = 0.0  # of those that are tilted: as in a scan at an angle, or a picture with black bars
     with_discs: float = 0.15
     blurred: float = 0.1
     toned: float = 0.3
@@ -42,13 +43,14 @@ def _crop(picture: LumaChroma, boxes: np.ndarray, smallest: float, rng: np.rando
     return picture.cropped(*corner, *(corner + part))
 
 
-def _tilt(picture: LumaChroma, boxes: np.ndarray, max_tilt: float, rng: np.random.Generator) -> LumaChroma:
+def _tilt(picture: LumaChroma, boxes: np.ndarray, amounts: SceneAugmentation, rng: np.random.Generator) -> LumaChroma:
     """The boxes are moved in place, and stay upright."""
     size = picture.size
-    matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(-max_tilt, max_tilt), 1)
+    matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(-amounts.max_tilt, amounts.max_tilt), 1)
     centres = (boxes[:, :2] + boxes[:, 2:] / 2) @ matrix[:, :2].T + matrix[:, 2]
     boxes[:, :2] = centres - boxes[:, 2:] / 2
-    return picture.warped(cv2.invertAffineTransform(matrix), size)
+    is_black = amounts.black_corners and rng.random() < amounts.black_corners
+    return picture.warped(cv2.invertAffineTransform(matrix), size, replicate=not is_black)
 
 
 def _enlarge_a_part(picture: LumaChroma, boxes: np.ndarray, rng: np.random.Generator) -> LumaChroma:
@@ -92,7 +94,7 @@ def _distort(
     if enlarged:
         picture = _enlarge_a_part(picture, boxes, rng)
     if tilted and max(picture.size) < 1 << 15:  # OpenCV warps nothing longer
-        picture = _tilt(picture, boxes, amounts.max_tilt, rng)
+        picture = _tilt(picture, boxes, amounts, rng)
     if amounts.cropped and rng.random() < amounts.cropped:
         picture = _crop(picture, boxes, amounts.smallest_crop, rng)
     if rng.random() < amounts.with_discs:

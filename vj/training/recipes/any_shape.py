@@ -27,6 +27,7 @@ _LEAST_MISSES = 0.013  # of a stage: objects that vary this much leave it nothin
 _MIDDLE = Stages((512, 1024, 1536), misses=0.012, false_alarm_rate=0.45, shrinkage=0.2)
 _MIDDLE_SAMPLES = 24_000, 120_000
 _MIDDLE_WINDOWS_LEFT = 15  # for each object: where objects crowd, rejecting more saves little time and loses some
+_BLACK_CORNERS = 0.4
 _GREYED = 0.1  # of the variations: so few that colour can tell classes apart
 # An image has 64 times fewer windows of 8 times the size. That makes each 64 times as likely to show an object, and a
 # sum is half the log odds. So large objects, which often vary the most, do not keep the front from being strict.
@@ -83,7 +84,7 @@ def _classifiers(dataset: Dataset, options: UserOptions, planner: Planner, searc
             samples=int(np.clip(samples[0] * positives.total / _USUAL_OBJECTS[1], *samples)),
             final_pass_rate=windows_left / windows,
             max_passes=2,
-            scene_augmentation=SceneAugmentation(greyed=_GREYED),
+            scene_augmentation=SceneAugmentation(greyed=_GREYED, black_corners=_BLACK_CORNERS),
             any_shape=True,
         )
 
@@ -105,6 +106,7 @@ def any_shape_recipe(dataset: Dataset, options: UserOptions) -> Recipe:
         mirror=options.mirror,
         cropped=0.5,
         enlarged=0,
+        black_corners=_BLACK_CORNERS,
         with_discs=0,
         greyed=_GREYED,
         turned=0,
