@@ -99,6 +99,7 @@ def test_several_searches_leave_one_box_for_each_object(model):
 
 def test_the_scan_starts_at_the_smallest_labels_in_pixels_or_as_a_share(model):
     cascade = vj.load(model)
+    assert cascade.recipe["mirror"]
     assert 24 < cascade.search.smallest_side < 28
     assert cascade.smallest_scale((2600, 1800)) == pytest.approx(cascade.smallest_scale((260, 180)), rel=0.02)
     coarse = replace(cascade, search=replace(cascade.search, smallest_side=150, smallest_share=0.45))
@@ -151,6 +152,32 @@ def test_a_seed_gives_one_model_on_any_threads_and_after_an_interruption(streets
     with pytest.raises(KeyboardInterrupt):
         vj.train(streets, output=tmp_path / "a.vj", threads=3, **options)
     assert vj_file.encode(vj.train(streets, output=tmp_path / "a.vj", threads=3, **options)) == vj_file.encode(whole)
+
+
+def test_classes_that_are_each_others_mirror_images_are_kept_apart(tmp_path, quickly, capsys):
+    def arrows(seed):
+        rng = np.random.default_rng(seed)
+        picture = texture(rng, 100, 200) // 2
+        objects = []
+        for name, left in zip(("left", "right"), rng.permutation([5, 105]), strict=True):
+            x, y, side = rng.integers([left, 5, 30], [left + 40, 45, 50]).tolist()
+            tip, base = (x, x + side) if name == "left" else (x + side, x)
+            cv2.fillConvexPoly(picture, np.array([(tip, y + side // 2), (base, y), (base, y + side)]), 240)
+            objects.append((name, (x, y, side, side)))
+        return picture, objects
+
+    cascade = vj.train(write_labelled(tmp_path, map(arrows, range(25))))
+    assert "because left would then look like right" in capsys.readouterr().err
+    for picture, objects in map(arrows, range(100, 105)):
+        found = vj.detect(picture, cascade, threshold=0.7)
+        assert all(iou(found[found.classes == name].boxes[0], box) > 0.5 for name, box in objects)
+
+
+def test_a_large_photo_keeps_the_detail_of_a_rare_class_of_small_objects(tmp_path):
+    large = [("large", (300 * (index % 6), 100 + 300 * (index // 6), 200, 200)) for index in range(18)]
+    photos = [(cv2.resize(street(seed)[0], (1800, 1200)), [*large, ("small", (9, 9, 24, 24))]) for seed in range(10)]
+    report = vj.train(write_labelled(tmp_path, photos), check=True, progress=False)
+    assert "10 photos of 22 megapixels" in report.lines[-1]
 
 
 def test_a_class_with_too_few_objects_is_ignored_aloud(tmp_path):

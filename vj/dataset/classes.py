@@ -63,3 +63,8 @@ def class_numbers(record: ImageRecord, names: tuple[str, ...]) -> np.ndarray:
     if len(names) < 2:
         return np.zeros(1 if record.boxes is None else record.objects, np.int64)
     return np.array([names.index(name) for name in record.classes[: record.objects]], np.int64)
+
+
+def least_quantile_of_a_class(values: np.ndarray, classes: np.ndarray, share: float) -> float:
+    """Of one value for each object. A quantile of all together would overlook a rare class of small objects."""
+    return float(min(np.quantile(values[classes == each], share) for each in np.unique(classes)))

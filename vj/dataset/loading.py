@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.dataset.backgrounds import Scene, make_mosaics
-from vj.dataset.classes import MIN_POSITIVES, choose_classes
+from vj.dataset.classes import MIN_POSITIVES, choose_classes, least_quantile_of_a_class
 from vj.dataset.findings import Findings
 from vj.dataset.image_checks import ImageChecker, LoadedBackground, LoadedObjects
 from vj.dataset.positives import CanvasFormat, Positives
@@ -21,6 +21,7 @@ from vj.labels.keypoints import Keypoints
 from vj.runtime.progress import Progress
 
 _MOSTLY_OBJECTS = 0.3  # a labelled picture of which its objects take a greater share has little background to mine
+_SMALL_OBJECTS = 0.1  # the share of a class's objects that shrinking a photo may leave smaller than the window
 _LEAST_CONTRAST = 4  # grey levels between an object's darkest and brightest pixel
 _OBJECT_MOSAIC_SHARE = 0.05  # of the photos' pixels
 _OBJECT_MOSAIC_PIXELS = 10e6  # if there are no photos
@@ -74,17 +75,17 @@ def _images_to_mine(positives: list[ImageRecord], negatives: list[ImageRecord]) 
     return list({record.identity: record for record in [*negatives, *labelled]}.values())
 
 
-def _max_shrink(positives: list[ImageRecord], canvas: CanvasFormat) -> float:
+def _max_shrink(positives: list[ImageRecord], objects: list[LoadedObjects], canvas: CanvasFormat) -> float:
     """Background must be seen at the scale of the objects in it, so those may not become smaller than the window.
 
     Boxes of any shape are learned from the photos themselves, where small objects must keep their detail too.
     """
-    sizes = object_sizes([record for record in positives if record.boxes is not None])
-    if not len(sizes):
-        return math.inf
     if canvas.any_shape:
-        return math.sqrt(np.quantile(sizes.prod(axis=1), 0.1) / math.prod(canvas.window))
-    return float(np.median(sizes[:, 1])) / canvas.window[1]
+        areas = np.concatenate([image.areas for image in objects])
+        classes = np.concatenate([image.classes for image in objects])
+        return math.sqrt(least_quantile_of_a_class(areas, classes, _SMALL_OBJECTS) / math.prod(canvas.window))
+    sizes = object_sizes([record for record in positives if record.boxes is not None])
+    return float(np.median(sizes[:, 1])) / canvas.window[1] if len(sizes) else math.inf
 
 
 def _is_mostly_background(scene: Scene) -> bool:
@@ -149,7 +150,7 @@ def load_dataset(
     objects = checker.load_positives(with_objects)
     _require_enough(sum(len(image.canvases) for image in objects))
 
-    backgrounds = checker.load_backgrounds(to_mine, _max_shrink(with_objects, canvas))
+    backgrounds = checker.load_backgrounds(to_mine, _max_shrink(with_objects, objects, canvas))
     useful = [image for image in backgrounds if canvas.any_shape or _is_mostly_background(image.scene)]
     if negatives or 2 * len(useful) > len(backgrounds):  # else too little would be left
         backgrounds = useful

@@ -12,6 +12,7 @@ from vj.dataset.loading import Dataset
 from vj.errors import Error
 from vj.runtime.progress import Progress
 from vj.training.advice import advice_without_a_stage, final_advice
+from vj.training.augmentation.mirroring import mirrored_classes
 from vj.training.checkpoint import Checkpoint, TrainingState
 from vj.training.landmarks.learning import choose_landmarks, learn_landmarks
 from vj.training.recipes.accurate import accurate_canvas, accurate_recipe
@@ -59,6 +60,9 @@ def fit_cascade(dataset: Dataset, fingerprint: str, job: TrainingJob, report: Pr
     name, options, seed, threads, output, unlabelled_sheet = job
     landmark_names = choose_landmarks(dataset, name == "accurate", report)
     positives = dataset.training.positives
+    if options.mirror and (pair := mirrored_classes(positives)):
+        report.say("Mirror images are not learned, because {} would then look like {}.".format(*pair))
+        options = options._replace(mirror=False)
     plans = (any_shape_recipe if positives.format.any_shape else RECIPES[name][1])(dataset, options)
     description = {"name": name, "seed": seed, **options._asdict(), "data": dataset.overview()}
     checkpoint = Checkpoint(output, json.dumps([__version__, fingerprint, description]), report)
@@ -75,7 +79,7 @@ def fit_cascade(dataset: Dataset, fingerprint: str, job: TrainingJob, report: Pr
         trainer.search_for_unlabelled_objects()
     report.say(*report_unlabelled_objects(state.unlabelled, dataset, unlabelled_sheet))
     cascade = plans.finish(trainer.usable_cascade())
-    scoring, rates = calibrate(cascade, plans.size_prior, trainer.dataset.validation, seed, threads)
+    scoring, rates = calibrate(cascade, plans.size_prior, trainer.dataset.validation, options.mirror, seed, threads)
     mean = dataset.training.positives.mean_object().tobytes().hex()
     figures = {**rates, "stop": state.stop_reason, "stages": state.stages, "mean": mean}
     learned = landmark_names and learn_landmarks(dataset, landmark_names, options.mirror, seed, threads, report)

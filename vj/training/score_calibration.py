@@ -48,12 +48,14 @@ def _overlaps(merged: MergedBoxes, boxes: np.ndarray, classes: np.ndarray, size:
     return pairwise_iou(clipped(merged.boxes, size), boxes[: len(classes)]) * (merged.classes[:, None] == classes)
 
 
-def _scan_photos(pipeline: Pipeline, photos: list[Scene], seed: int, threads: int) -> tuple[list[_ScannedPhoto], int]:
+def _scan_photos(
+    pipeline: Pipeline, photos: list[Scene], mirror: bool, seed: int, threads: int
+) -> tuple[list[_ScannedPhoto], int]:
     """Scan variations of the photos. Also returns the number of labelled objects in the distinct ones among them."""
 
     def scan(task: tuple[Scene, np.random.Generator]) -> _ScannedPhoto:
         scene, task_rng = task
-        picture, boxes = augment_scene(scene, SceneAugmentation(), task_rng, mild=True)
+        picture, boxes = augment_scene(scene, SceneAugmentation(mirror=mirror), task_rng, mild=True)
         merged = pipeline.find_by_default(picture)
         if pipeline.cascade.sections[-1].role != Role.CLASS_SCORER:
             is_hit = pairwise_iou(merged.boxes, boxes[: scene.objects]).max(axis=1, initial=0) >= _HIT_IOU
@@ -61,9 +63,8 @@ def _scan_photos(pipeline: Pipeline, photos: list[Scene], seed: int, threads: in
         fits = _overlaps(merged, boxes, scene.classes, picture.size) >= _OWN_SHAPE_HIT_IOU
         strengths = fits * merged.strengths[:, None]
         is_hit = (fits & (strengths == strengths.max(axis=0, initial=0))).any(axis=1)  # a second box is a false one
-        return _ScannedPhoto(
-            merged, picture.grey.size, is_hit, ~is_hit & is_background(merged.boxes, boxes[scene.objects :])
-        )
+        is_false = ~is_hit & is_background(merged.boxes, boxes[scene.objects :])
+        return _ScannedPhoto(merged, picture.grey.size, is_hit, is_false)
 
     rng = np.random.default_rng(seed)
     scenes = [photos[index] for index in rng.permutation(len(photos))] * _MAX_PASSES
@@ -156,7 +157,7 @@ def _default_threshold(false_scores: np.ndarray, object_scores: np.ndarray, allo
 
 
 def calibrate(
-    cascade: Cascade, prior: SizePrior, validation: Subset, seed: int, threads: int
+    cascade: Cascade, prior: SizePrior, validation: Subset, mirror: bool, seed: int, threads: int
 ) -> tuple[Scoring, dict[str, Any]]:
     """The scoring, and the figures that it gives.
 
@@ -164,7 +165,7 @@ def calibrate(
     """
     pipeline = Pipeline(cascade)
     scenes = validation.photos or validation.crop_mosaics or validation.object_mosaics
-    photos, labelled_objects = _scan_photos(pipeline, scenes, seed, threads)
+    photos, labelled_objects = _scan_photos(pipeline, scenes, mirror, seed, threads)
     photo_count = sum(photo.pixels for photo in photos) / math.prod(PHOTO_SIZE)  # as photos of the standard size
     objects, classes = object_strengths(pipeline, validation, threads)
     any_shape = validation.positives.format.any_shape

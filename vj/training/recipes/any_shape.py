@@ -11,6 +11,7 @@ import numpy as np
 
 from vj.cascade.model import HeadStart, Model, Search, SizePrior, Suppression
 from vj.cascade.sections import FernSection, RegressionRanges, Role, no_ferns
+from vj.dataset.classes import least_quantile_of_a_class
 from vj.dataset.loading import Dataset
 from vj.dataset.positives import Positives
 from vj.training.augmentation.positive_views import Augmentation
@@ -57,8 +58,7 @@ def _effort(objects: int) -> float:
 
 
 def _smallest_of_any_class(values: np.ndarray, positives: Positives) -> float:
-    by_class = (np.quantile(values[positives.classes == each], _TOO_SMALL) for each in np.unique(positives.classes))
-    return float(f"{min(by_class):.3g}")
+    return float(f"{least_quantile_of_a_class(values, positives.classes, _TOO_SMALL):.3g}")
 
 
 def _search(positives: Positives, front: FernSection) -> Search:
