@@ -1,6 +1,7 @@
 """Training on labelled photos: several classes in one model, with boxes of each object's own shape."""
 
 import json
+import re
 from dataclasses import replace
 
 import cv2
@@ -207,13 +208,17 @@ def test_objects_that_fill_their_photos_give_a_model(tmp_path, quickly, recipe):
     assert iou(vj.detect(picture, cascade).boxes[0], box) > 0.5
 
 
-def test_an_unlabelled_object_among_the_negatives_is_named_and_not_mined(streets, quickly, capsys):
+def test_unlabelled_objects_among_the_negatives_are_named_and_not_mined(streets, quickly, capsys):
     rng = np.random.default_rng(0)
     negatives = [cv2.merge([texture(rng, 180, 260)] * 3) for _ in range(12)]
-    cv2.circle(negatives[5], (100, 90), 18, RED, -1)
-    cascade = vj.train(streets, negatives, class_name="red", progress=True)
-    assert "which was not mined (1):\n  negatives[5]" in capsys.readouterr().err
-    assert len(vj.detect(negatives[5], cascade)) == 1
+    planted = [1, 4, 7, 10]
+    for index in planted:
+        cv2.circle(negatives[index], (60 + 10 * index, 90), 18, RED, -1)
+    cascade = vj.train(streets, negatives, class_name="red")
+    report = capsys.readouterr().err
+    assert "which was not mined (4)" in report
+    assert sorted(map(int, re.findall(r"negatives\[(\d+)\]", report))) == planted
+    assert [len(vj.detect(negatives[index], cascade)) for index in planted] == [1] * 4
 
 
 def test_boxes_that_show_nothing_get_advice(tmp_path):

@@ -75,8 +75,7 @@ def fit_cascade(dataset: Dataset, fingerprint: str, job: TrainingJob, report: Pr
     _train_sections(trainer, plans, options.stages, checkpoint)
     report.say(f"Finished after {len(state.stages)} stages: {state.stop_reason}.")
 
-    if not positives.format.any_shape:  # whose class scorer has searched already
-        trainer.search_for_unlabelled_objects()
+    trainer.search_for_unlabelled_objects()
     report.say(*report_unlabelled_objects(state.unlabelled, dataset, unlabelled_sheet))
     cascade = plans.finish(trainer.usable_cascade())
     scoring, rates = calibrate(cascade, plans.size_prior, trainer.dataset.validation, options.mirror, seed, threads)

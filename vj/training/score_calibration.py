@@ -11,7 +11,7 @@ from vj.cascade.model import Scoring, SizePrior
 from vj.cascade.sections import Role
 from vj.dataset.backgrounds import Scene, is_background
 from vj.dataset.loading import Subset
-from vj.detection.box_overlap import clipped, pairwise_iou
+from vj.detection.box_overlap import clipped, in_shape_of, pairwise_iou
 from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.pipeline import Pipeline
 from vj.detection.scores import score_boxes, score_strengths, sigmoid, size_log_odds
@@ -81,7 +81,11 @@ def _scan_photos(
 def _strengths_in_photos(pipeline: Pipeline, photos: list[Scene], threads: int) -> tuple[np.ndarray, np.ndarray]:
     def strengths(scene: Scene) -> np.ndarray:
         merged = pipeline.find_by_default(scene.read())
-        fits = _overlaps(merged, scene.boxes, scene.classes, scene.size) >= _OWN_SHAPE_HIT_IOU
+        if pipeline.cascade.sections[-1].role == Role.CLASS_SCORER:
+            fits = _overlaps(merged, scene.boxes, scene.classes, scene.size) >= _OWN_SHAPE_HIT_IOU
+        else:  # so far, its boxes have neither a class nor a shape of their own
+            windows = in_shape_of(scene.boxes[: scene.objects], pipeline.cascade.window)
+            fits = pairwise_iou(merged.boxes, windows) >= _HIT_IOU
         return (fits * merged.strengths[:, None]).max(axis=0, initial=0)
 
     photos = [scene for scene in photos if scene.objects]

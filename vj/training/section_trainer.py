@@ -18,12 +18,13 @@ from vj.training.matched.sections import MatchedTrainer
 from vj.training.negative_mining import NegativeMiner
 from vj.training.recipes.plans import MatchedPlan, Plan, RegressorPlan, SectionPlan, validation_size
 from vj.training.samples import Samples, StageSamples
-from vj.training.unlabelled_objects import find_unlabelled_objects, not_mined, with_ignored_boxes
+from vj.training.unlabelled_objects import find_unlabelled_objects, with_ignored_boxes
 from vj.training.view_regression import train_on_views
 
 NEGATIVES_RAN_OUT = "the negatives ran out"
 
 _SELECTIVE = 5e-4  # the share of background windows under which a cascade can point out unlabelled objects
+_SELECTIVE_FOR_ANY_SHAPE = 1e-2  # its classifiers end sooner, and its class scorer would learn such objects by heart
 _MIN_NEGATIVES = 300  # a stage learns nothing that holds from fewer
 _MIN_VALIDATION_NEGATIVES = 30
 _USELESS_RATE = 0.9  # a stage that passes more of the negatives is not worth its time
@@ -40,7 +41,7 @@ class SectionTrainer:
         self.state = state
         self.dataset = with_ignored_boxes(dataset, state.unlabelled)
         self._given_dataset = dataset
-        self._any_shape = dataset.training.positives.format.any_shape
+        self._selective = _SELECTIVE_FOR_ANY_SHAPE if dataset.training.positives.format.any_shape else _SELECTIVE
         self._seed = seed
         self._threads = threads
         self._progress = progress
@@ -49,7 +50,7 @@ class SectionTrainer:
         """Add a stage to the plan's section, or end that section."""
         state = self.state
         rng = np.random.default_rng([self._seed, state.plan_index, state.stage_index])
-        if state.validation_pass_rate < state.pass_rate_when_searched / 4 and not self._any_shape:
+        if state.validation_pass_rate < state.pass_rate_when_searched / 4:
             self.search_for_unlabelled_objects()
         if isinstance(plan, MatchedPlan) and plan.section.role == Role.CLASS_SCORER:
             self._add_class_scorer(plan, rng)
@@ -75,7 +76,7 @@ class SectionTrainer:
     def search_for_unlabelled_objects(self) -> None:
         """This needs a cascade that is selective enough. Its result replaces that of any earlier search."""
         state = self.state
-        if state.validation_pass_rate >= _SELECTIVE and state.cascade.sections[-1].role != Role.CLASS_SCORER:
+        if state.validation_pass_rate >= self._selective and state.cascade.sections[-1].role != Role.CLASS_SCORER:
             return
         self._progress.begin("checking the negatives for objects", None, "")
         known_before = len(state.unlabelled.boxes)
@@ -193,21 +194,12 @@ class SectionTrainer:
             self._progress.say(f"box regression: {len(section.ferns.votes)} ferns  {seconds:.1f} s")
 
     def _add_class_scorer(self, plan: MatchedPlan, rng: np.random.Generator) -> None:
-        """Only a whole model can point out unlabelled objects. If the negatives have any, it is trained once more."""
         started = time.perf_counter()
         state = self.state
-        before = state.cascade
-
-        def train() -> tuple[int, float, float]:
-            trainer = MatchedTrainer(self.dataset, before, plan, rng, self._threads, self._progress)
-            section, *rates = trainer.class_scorer()
-            state.cascade = replace(before, sections=(*before.sections, section))
-            return len(section.ferns.votes), rates[0], rates[1]
-
-        ferns, hit_rate, false_alarm_rate = train()
-        self.search_for_unlabelled_objects()
-        if not_mined(state.unlabelled, self._given_dataset).any():
-            ferns, hit_rate, false_alarm_rate = train()
+        trainer = MatchedTrainer(self.dataset, state.cascade, plan, rng, self._threads, self._progress)
+        section, hit_rate, false_alarm_rate = trainer.class_scorer()
+        state.cascade = replace(state.cascade, sections=(*state.cascade.sections, section))
+        ferns = len(section.ferns.votes)
         state.stages.append({"trees": ferns, "hit_rate": hit_rate, "false_alarm_rate": false_alarm_rate})
         self._progress.say(
             f"class scorer: {ferns} ferns  hit rate {hit_rate:.3f}  false alarms {false_alarm_rate:.3f}"

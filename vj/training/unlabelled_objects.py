@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.cascade.cascade import Cascade
-from vj.dataset.backgrounds import Scene, is_background
+from vj.cascade.sections import Role
+from vj.dataset.backgrounds import NO_BOXES, Scene, is_background
 from vj.dataset.findings import Findings
 from vj.dataset.loading import Dataset
 from vj.detection.box_overlap import pairwise_iou
@@ -48,7 +49,7 @@ def _labels_are_final(scene: Scene, dataset: Dataset) -> bool:
     return dataset.training.positives.format.any_shape and scene.objects > 0
 
 
-def not_mined(unlabelled: UnlabelledObjects, dataset: Dataset) -> np.ndarray:
+def _not_mined(unlabelled: UnlabelledObjects, dataset: Dataset) -> np.ndarray:
     """Which of them are kept out of the negatives. The others are only shown to the user."""
     scenes = _negative_scenes(dataset)
     return np.array([not _labels_are_final(scenes[index], dataset) for index in unlabelled.scenes], bool)
@@ -81,6 +82,8 @@ def find_unlabelled_objects(cascade: Cascade, dataset: Dataset, threads: int) ->
     cutoff = min(_STRENGTH_DISCOUNTS) * min(low_quantiles)
 
     def strong_boxes(scene: Scene) -> MergedBoxes:
+        if _labels_are_final(scene, dataset) and cascade.sections[-1].role != Role.CLASS_SCORER:
+            return MergedBoxes.of_one_class(NO_BOXES, np.zeros(0, np.int32), np.zeros(0))  # the last search shows these
         merged = pipeline.find_by_default(scene.read())
         is_apart = is_background(merged.boxes, scene.boxes)
         if _labels_are_final(scene, dataset):  # and parts of an object are often strong boxes too
@@ -96,7 +99,7 @@ def find_unlabelled_objects(cascade: Cascade, dataset: Dataset, threads: int) ->
 
 def with_ignored_boxes(dataset: Dataset, unlabelled: UnlabelledObjects) -> Dataset:
     """The dataset with a box on each unlabelled object that is not to be mined."""
-    unlabelled = UnlabelledObjects(*(column[not_mined(unlabelled, dataset)] for column in unlabelled))
+    unlabelled = UnlabelledObjects(*(column[_not_mined(unlabelled, dataset)] for column in unlabelled))
     boxes_of = {
         id(scene): unlabelled.boxes[unlabelled.scenes == i] for i, scene in enumerate(_negative_scenes(dataset))
     }
@@ -117,7 +120,7 @@ def report_unlabelled_objects(unlabelled: UnlabelledObjects, dataset: Dataset, s
     objects = [(scenes[index], box) for index, box in zip(unlabelled.scenes, unlabelled.boxes, strict=True)]
     names = [scene.name_at(box) for scene, box in objects]
     findings = Findings()
-    for name, is_left_out in zip(names, not_mined(unlabelled, dataset), strict=True):
+    for name, is_left_out in zip(names, _not_mined(unlabelled, dataset), strict=True):
         if is_left_out:
             findings.note("Negatives that seem to hold an unlabelled object, which was not mined", name)
         else:
