@@ -42,6 +42,19 @@ def test_crops_come_from_the_split_and_the_class_that_whole_photos_would(split_s
     assert (f"positives are those of the {split or 'test'} split" in str(report)) == (split != "all")
 
 
+@pytest.mark.parametrize(("split", "crops"), [(None, 1), ("train", 4), ("all", 7)])
+def test_plain_crops_have_the_splits_of_their_folders(split_set, grey, split, crops):
+    split_set.unlink()
+    [result] = vj.evaluate("face", positives=split_set.parent, negatives=[grey[:30, :30]], split=split).results
+    assert result["positives"] == crops
+
+
+@pytest.mark.parametrize("option", [{"iou": 0.5}, {"false_positives": 0}])
+def test_options_for_whole_photos_are_refused(grey, option):
+    with pytest.raises(vj.Error, match="does not go with --positives"):
+        vj.evaluate("face", positives=[grey], negatives=[grey[:30, :30]], **option)
+
+
 def test_a_split_or_a_class_that_the_crops_lack_is_an_error(split_set, grey):
     with pytest.raises(vj.Error, match="the positives: the split must be all, not 'test'"):
         vj.evaluate("face", positives=[grey], negatives=[grey[:30, :30]], split="test")

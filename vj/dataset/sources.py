@@ -16,6 +16,7 @@ from vj.files.images.reading import Picture
 from vj.files.inputs import is_image
 from vj.files.paths import PathLike, files_in
 from vj.labels.class_names import ClassChoice, Spellings, check_classes
+from vj.labels.export_splits import SplitNames
 from vj.labels.folders.label_search import IMAGE_LIST
 from vj.labels.folders.survey import FAULT_LIST
 from vj.labels.format_detection import CROP_TABLE
@@ -55,29 +56,25 @@ class SourceContent(NamedTuple):
     labels: Labels | None = None
 
 
-def _labelled(labels: Labels, findings: Findings, test_split: bool) -> Iterator[ImageRecord]:
+def _labelled(labels: Labels, source: Path, findings: Findings) -> Iterator[ImageRecord]:
     for heading, name in labels.findings:
         findings.note(heading, name)
-    for path in labels.unlabelled:
-        if _OWN_SHEET.search(path.name):
-            continue
-        if labels.format == CROP_TABLE.name:
-            yield ImageRecord(path, str(path))
-        else:
+    unlabelled = [path for path in labels.unlabelled if not _OWN_SHEET.search(path.name)]
+    if labels.format == CROP_TABLE.name:
+        yield from _plain_records(unlabelled, source)
+    else:
+        for path in unlabelled:
             findings.note("Left out, because no label file names them", str(path))
-    test_split = test_split or all(image.split == "test" for image in labels.images)  # then it was asked for
     for path, boxes, ignored, _, split, keypoints, classes in labels.images:
         for fault in keypoints.faults:
             findings.note("Left out, as faulty keypoints", fault)
         if labels.format == IMAGE_LIST.name:
-            yield ImageRecord(path, str(path))
+            yield ImageRecord(path, str(path), split=split)
         elif labels.format == CROP_TABLE.name:
             if len(boxes) and not ignored.any():
-                yield ImageRecord(path, str(path), keypoints=keypoints)
+                yield ImageRecord(path, str(path), split=split, keypoints=keypoints)
             else:
                 findings.note("Left out, as ignored or of another class", str(path))
-        elif split == "test" and not test_split:
-            findings.note("Left untouched, as the test split", str(path))
         else:
             order = np.argsort(ignored, kind="stable")
             objects = int((~ignored).sum())
@@ -85,27 +82,46 @@ def _labelled(labels: Labels, findings: Findings, test_split: bool) -> Iterator[
             yield ImageRecord(path, str(path), boxes[order], objects, split, keypoints.pick(order), its_classes)
 
 
+def _plain_records(paths: list[Path], folder: Path) -> list[ImageRecord]:
+    """If some lie in folders that are named for validation or testing, the rest are for training."""
+    names = SplitNames(folder)
+    splits = [names.of_folder(path.parent) for path in paths]
+    is_split = bool({"valid", "test"} & set(splits))
+    return [
+        ImageRecord(path, str(path), split=(split or "train") if is_split else "")
+        for path, split in zip(paths, splits, strict=True)
+    ]
+
+
+def _without_test_split(content: SourceContent, findings: Findings) -> SourceContent:
+    """A source that is all `test` was asked for."""
+    if not (kept := [record for record in content.records if record.split != "test"]):
+        return content
+    for record in content.records:
+        if record.split == "test":
+            findings.note("Left untouched, as the test split", record.name)
+    return content._replace(records=kept)
+
+
 def _plain_images(folder: Path, findings: Findings) -> list[ImageRecord]:
-    records = []
+    paths = []
     for path in files_in(folder):
         if path.name.endswith(FAULT_LIST):
             continue
         if not is_image(path):
             findings.note("Left out, because they are not images", str(path))
         elif not _OWN_SHEET.search(path.name):
-            records.append(ImageRecord(path, str(path)))
-    if not records:
+            paths.append(path)
+    if not paths:
         raise Error(f"{folder}: the folder holds no images")
-    return records
+    return _plain_records(paths, folder)
 
 
 def _stack(pictures: Iterable[np.ndarray], name: str) -> list[ImageRecord]:
     return [ImageRecord(picture, f"{name}[{index}]") for index, picture in enumerate(pictures)]
 
 
-def _at_path(
-    path: Path, reader: LabelReader, window: tuple[int, int] | None, findings: Findings, test_split: bool
-) -> SourceContent:
+def _at_path(path: Path, reader: LabelReader, window: tuple[int, int] | None, findings: Findings) -> SourceContent:
     if os.path.isdir(path):
         if not (labels := reader.of_folder(path)):
             return SourceContent(str(path), _plain_images(path, findings))
@@ -115,7 +131,7 @@ def _at_path(
         return SourceContent(str(path), [ImageRecord(path, str(path))])
     else:
         labels = reader.read(path)
-    records = list(_labelled(labels, findings, test_split))
+    records = list(_labelled(labels, path, findings))
     return SourceContent(str(path), records, None if labels.format == IMAGE_LIST.name else labels)
 
 
@@ -150,7 +166,8 @@ def read_sources(
         elif isinstance(source, np.ndarray | Image.Image):
             contents.append(SourceContent(name, [ImageRecord(source, name)]))
         elif isinstance(source, str | os.PathLike):
-            contents.append(_at_path(Path(source), reader, window, findings, test_split))
+            content = _at_path(Path(source), reader, window, findings)
+            contents.append(content if test_split else _without_test_split(content, findings))
         else:
             raise Error(f"{role} must be paths, arrays or PIL images, not {type(source).__name__}")
     if role == "positives":
@@ -205,6 +222,6 @@ def list_images(
 ) -> list[ImageRecord]:
     """The images of one or more sources, each once. `role` is "positives" or "negatives".
 
-    The labels' test split is left out, unless `test_split` is set. `images` is the folder of the labels' pictures.
+    The test split is left out, unless `test_split` is set. `images` is the folder of the labels' pictures.
     """
     return distinct_images(read_sources(sources, role, findings, class_name, window, test_split, images), findings)

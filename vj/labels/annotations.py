@@ -83,12 +83,18 @@ def errors_at(file: Path, place: str = "") -> Iterator[None]:
         raise Error(f"{location(file, place)}: {' '.join(str(error).split())}") from error
 
 
-def pixel_box(x: float, y: float, width: float, height: float) -> Box:
-    """A box in pixels. One that is mere shares of the image is refused."""
-    is_shares = 0 < max(width, height) < 1 or max(x, y) <= max(width, height) == 1
+def pixel_box(x: float, y: float, width: float, height: float, *, may_be_dot: bool = False) -> Box:
+    """A box in pixels. One that is mere shares of the image is refused. Tools save a stray click as a dot."""
+    side = max(width, height)
+    is_shares = (0 < side <= 1 and max(x, y) <= 1) or (0 < side < 1 and not may_be_dot)
     if min(width, height) < 0 or is_shares or max(map(abs, (x, y, width, height))) > FARTHEST:
         raise ValueError(f"the box is {width:g} by {height:g} at {x:g}, {y:g}; sizes are in pixels, and over 1")
     return x, y, width, height
+
+
+def drawn_box(points: Sequence[float]) -> Box:
+    """The box around a shape that was drawn with the mouse."""
+    return pixel_box(*around(points), may_be_dot=True)
 
 
 def around(points: Sequence[float]) -> Box:

@@ -35,6 +35,7 @@ YOLO = LabelFormat("YOLO", yolo.read_yolo, one_file_each=True)
 LABELME = _format("LabelMe", labelme.read_labelme, one_file_each=True)
 OPENCV_LIST = _format("OpenCV list", opencv.read_list)
 JSON_LINES = _format("JSON lines", json_lines.read_json_lines)
+_HUGGING_FACE = _format("Hugging Face", json_lines.read_metadata)
 FDDB = _format("FDDB", face_benchmarks.read_fddb)
 MIT_CMU = _format("MIT+CMU", face_benchmarks.read_landmarks)
 _CVAT = _format("CVAT", cvat.read_cvat)
@@ -64,6 +65,8 @@ def _xml_format(start: str) -> LabelFormat | None:
 def _json_format(path: Path, start: str) -> LabelFormat | None:
     if re.match(r'\s*\{"image":.*"detections":', start):
         return JSON_LINES
+    if path.suffix.lower() == ".jsonl" and json_lines.is_metadata(start):
+        return _HUGGING_FACE
     if path.suffix.lower() != ".json":
         return None
     text = read_text(path)

@@ -17,6 +17,7 @@ UPLOAD_PREFIX = re.compile(r"(?:.*/)?[0-9a-f]{8}(?:-|__)(?=[^/]+$)")  # what Lab
 # Folders that the layout of an export adds, and that say nothing of which picture lies in them.
 _LAYOUT = re.compile(rf"images|jpegimages|labels|annotations|dataset|default|obj_\w+_data|{SPLIT_FOLDER}")
 _ABSOLUTE = re.compile(r"[/\\]|\w:")
+_DARKNET_DATA = re.compile(r"(?:.*/)?data/")  # its lists start from the program's folder, which keeps sets in `data`
 _MATCHED_FOLDERS = 3  # of a label file's last folders, that are compared with an image's
 
 Parts = tuple[str, ...]
@@ -99,7 +100,9 @@ class ImageFinder:
         images = next(groups[start, end] for end in ends if (start, end) in groups)
         split = split_named(file.stem) or split_of(file.absolute())
         images = [image for image in images if split_of(image.absolute()) == split] or images
-        return [image for image in images if image.parent.name.lower() in IMAGE_FOLDERS[:2]] or images
+        images = [image for image in images if image.parent.name.lower() in IMAGE_FOLDERS[:2]] or images
+        next_door = [(*start, name) for name in IMAGE_FOLDERS[:2]]  # and not those of a set within the set
+        return [image for image in images if self._folders(image.parent) in next_door] or images
 
     def search(self, name: str, file: Path, any_folder: bool = False) -> Path:
         """The name's folders must be the image's, unless it is absolute and so perhaps from another computer."""
@@ -130,6 +133,9 @@ class ImageFinder:
             if self._folder and UPLOAD_PREFIX.match(name):
                 with contextlib.suppress(ValueError):
                     return self.search(UPLOAD_PREFIX.sub("", name), file)
+            if darknets := _DARKNET_DATA.match(name):
+                with contextlib.suppress(ValueError):
+                    return self.search(name[darknets.end() :], file)
             raise
 
     def only(self, name: str, split: str) -> Path:

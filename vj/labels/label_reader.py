@@ -11,7 +11,8 @@ from vj.files.paths import PathLike, refuse_address
 from vj.labels.annotations import location
 from vj.labels.class_names import ClassChoice, Spellings, chosen_names, classes_in_order, with_boxes_of
 from vj.labels.export_splits import SplitNames, split_named
-from vj.labels.folders.agreement import choose, with_copies_joined
+from vj.labels.folders.agreement import choose
+from vj.labels.folders.copies import with_copies_joined
 from vj.labels.folders.label_search import IMAGE_LIST, FoundLabels, LabelSearch
 from vj.labels.folders.owners_split import owners_split
 from vj.labels.format_detection import CROP_TABLE
@@ -67,10 +68,8 @@ class LabelReader:
     def _check_faults(self, faults: list[str], total: int, what: str) -> None:
         if len(faults) > _MAX_FAULTY * total * self._lenient:
             others = f" ({len(faults) - 1:,} more images {what})" if len(faults) > 1 else ""
-            advice = (
-                "; --images FOLDER says where they are" if what == "are not found" and len(faults) > total / 2 else ""
-            )
-            raise Error(faults[0] + others + advice)
+            is_elsewhere = what == "are not found" and (len(faults) > total / 2 or " could be " in faults[0])
+            raise Error(faults[0] + others + ("; --images FOLDER says where they are" if is_elsewhere else ""))
 
     def _missing(self, sets: list[LabelSet], taken: list[LabelSet]) -> list[Finding]:
         """A set that names only other images is passed over, unless it is a part of what is to be evaluated."""

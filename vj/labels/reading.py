@@ -10,9 +10,9 @@ from vj.errors import Error
 from vj.files.paths import PathLike, files_in
 from vj.labels.annotations import Annotation, name_key
 from vj.labels.class_names import ClassChoice, check_classes
-from vj.labels.folders.label_search import format_of_named
+from vj.labels.folders.label_search import IMAGE_LIST, format_of_named
 from vj.labels.folders.surroundings import image_places
-from vj.labels.folders.survey import by_name, images_among, survey
+from vj.labels.folders.survey import by_name, images_among, survey, without_runs
 from vj.labels.folders.unread_formats import refusal
 from vj.labels.format_detection import CROP_TABLE, CSV, YOLO, LabelFormat
 from vj.labels.formats import ultralytics
@@ -46,7 +46,7 @@ class LabelFiles(NamedTuple):
 
 
 def _only_format(source: Path, folder: Path, names: Iterable[str]) -> tuple[LabelFormat, list[Path]]:
-    files = files_in(folder)
+    files, _ = without_runs(files_in(folder), folder)
     frames = {name_key(file.stem): file for file in files if file.stem.startswith("frame_")}
     images = by_name([*images_among(files), *map(Path, names)]) | frames
     found = survey(files, images)
@@ -82,6 +82,8 @@ def _label_files(path: Path, names: Iterable[str]) -> LabelFiles:
         label_format, files = _only_format(path, root, names)
     else:
         label_format, files = format_of_named(path), [path]
+        if label_format is IMAGE_LIST:
+            raise Error(f"{path}: it lists images and no boxes; name the file or folder that has their labels")
         label_format = CSV if label_format is CROP_TABLE else label_format  # which then asks for boxes
         root = path.parent if label_format.one_file_each else image_places(path.parent)[0].root
     return LabelFiles(list(label_format.read(files)), label_format, root)

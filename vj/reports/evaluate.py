@@ -40,7 +40,7 @@ def evaluate(
     class_name: str | None = None,
     images: PathLike | None = None,
     split: str | None = None,
-    iou: float = 0.5,
+    iou: float | None = None,
     false_positives: float | Sequence[float] | None = None,
     progress: bool = False,
     **options: Any,
@@ -53,7 +53,7 @@ def evaluate(
     `images` is the folder of their pictures, if those are not where the labels say.
     `class_name` chooses one class; by default each class of the labels gets its figures, and they get a mean.
     `split` is "test", "valid", "train" or "all"; by default the first of those that the labels have.
-    `iou` is the least overlap of a hit. `false_positives` are the budgets, counted on the whole set.
+    `iou` is the least overlap of a hit, by default 0.5. `false_positives` are the budgets, counted on the whole set.
 
     >>> report = evaluate(["face", "face-classic"], "labels.csv")  # doctest: +SKIP
     >>> report.results[0].curve.threshold_for(false_positives=10)  # doctest: +SKIP
@@ -70,13 +70,16 @@ def evaluate(
         if false_positives is not None:
             budgets = [number("false_positives", budget, 0, 1e12) for budget in _as_list(false_positives)]
         given = list(zip(names, sources, strict=True))
-        least_iou = number("iou", iou, 0.01, 1)
+        least_iou = number("iou", 0.5 if iou is None else iou, 0.01, 1)
         return Report(*evaluate_labelled_images(given, labels, images, class_name, split, least_iou, budgets, progress))
 
     if labels is not None or positives is None or negatives is None:
         raise Error("give either labelled images, or both positives and negatives")
     if images is not None:
         raise Error("--images says where the pictures of LABELS are, and does not go with --positives")
+    for option, value in (("--iou", iou), ("--false-positives", false_positives)):
+        if value is not None:
+            raise Error(f"{option} is for boxes found in whole photos, and does not go with --positives")
     detectors = [source for source in sources if isinstance(source, Detector)]
     if len(detectors) < len(sources):
         raise Error("a table of detections needs labelled images, not crops")

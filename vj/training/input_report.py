@@ -64,15 +64,17 @@ class _Tally:
 
 def object_counts(sources: list[SourceContent]) -> dict[str, dict[str, int]]:
     objects = _Tally([source.labels for source in sources if source.labels]).objects
-    if crops := sum(len(source.records) for source in sources if not source.labels):
-        objects[""][""] += crops
+    if crops := [record.split for source in sources if not source.labels for record in source.records]:
+        objects[""].update(crops)
     return {name: dict(counts) for name, counts in objects.items()}
 
 
 def _files(labels: Labels) -> str:
     """Files that share a folder and an ending are counted, if they are many."""
     groups = defaultdict(list)
+    here = Path.cwd()
     for path in labels.files:
+        path = path.relative_to(here) if path.is_relative_to(here) else path
         groups[os.path.dirname(path) or ".", path.suffix].append(str(path))
     names = []
     for (folder, suffix), paths in groups.items():

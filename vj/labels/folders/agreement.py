@@ -1,8 +1,6 @@
 """Several sets of labels in one folder: parts of one whole, the same boxes twice, or rivals."""
 
-import filecmp
 import itertools
-import os
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +10,7 @@ import numpy as np
 from vj.errors import Error
 from vj.labels.annotations import Annotation, class_key, location
 from vj.labels.export_splits import SplitNames
-from vj.labels.format_detection import FDDB, LabelFormat
+from vj.labels.format_detection import FDDB
 from vj.labels.formats.ultralytics import YAML_SUFFIXES
 from vj.labels.label_sets import Finding, LabelSet, image_key
 from vj.labels.labelled_images import is_slip, places_on
@@ -49,6 +47,8 @@ def _family(labels: LabelSet) -> object:
 
 
 def _disagreement(item: Annotation, other_file: Path, image: Path, how: str = "has no such box") -> Error:
+    if image_key(item.file) == image_key(other_file):
+        return Error(f"{item.file}: two YAML files lead to it, and one {how}; name the YAML file to read")
     return Error(
         f"{item.file} and {other_file} disagree: the first has a box on {image} ({item.place}), and the second {how};"
         " name the label file or folder to read, or move the other away"
@@ -136,25 +136,6 @@ def _check_formats(sets: list[LabelSet], splits: SplitNames) -> None:
     ):
         if label_format is not other_format and len({split, other_split} - {""}) < 2:
             raise _refuse_merging(first, second)
-
-
-def with_copies_joined(sets: list[LabelSet]) -> list[LabelSet]:
-    """A data set may come in several formats, each with its own copies of the pictures. Then all name one copy."""
-    if len({labels.format for labels in sets}) == 1:
-        return sets
-    namesakes: dict[tuple[str, int], dict[LabelFormat, dict[str, Path]]] = defaultdict(lambda: defaultdict(dict))
-    for labels in sets:
-        for path in labels.by_image:
-            namesakes[path.name, os.path.getsize(path)][labels.format][image_key(path)] = path
-
-    def first_copy(path: Path) -> Path:
-        by_format = namesakes[path.name, os.path.getsize(path)].values()
-        if any(len(paths) > 1 for paths in by_format):  # then it is unclear which is a copy of which
-            return path
-        [first] = next(iter(by_format)).values()
-        return first if image_key(first) == image_key(path) or filecmp.cmp(first, path, shallow=False) else path
-
-    return [own._replace(by_image={first_copy(path): items for path, items in own.by_image.items()}) for own in sets]
 
 
 def choose(sets: list[LabelSet], splits: SplitNames) -> Choice:

@@ -12,7 +12,7 @@ from vj.files.paths import files_in
 from vj.labels.annotations import name_key
 from vj.labels.export_splits import SplitNames
 from vj.labels.folders.surroundings import ImagePlace, files_around, image_places, list_files, roots_above
-from vj.labels.folders.survey import by_name, images_among, survey
+from vj.labels.folders.survey import by_name, images_among, survey, without_runs
 from vj.labels.folders.surveyed_sets import PLAIN_TABLE, follow_data_sets, read_other_sets
 from vj.labels.folders.unread_formats import MOVE_IT, format_name, named_images, refusal
 from vj.labels.format_detection import CROP_TABLE, CSV, LIKELIEST, OPENCV_LIST, YOLO, LabelFormat, format_of
@@ -39,7 +39,8 @@ def format_of_named(path: Path) -> LabelFormat:
         return label_format
     if format_name(path):
         raise refusal(path)
-    return LIKELIEST.get(path.suffix.lower(), OPENCV_LIST)
+    label_format = LIKELIEST.get(path.suffix.lower(), OPENCV_LIST)
+    return IMAGE_LIST if label_format is OPENCV_LIST and is_plain_list(path) else label_format
 
 
 def _naming(labels: LabelSet, names: dict[str, Path]) -> LabelSet:
@@ -84,8 +85,6 @@ class LabelSearch:
             labels = LabelSet.of(YOLO, path, annotations)
         else:
             label_format = format_of_named(path)
-            if label_format is OPENCV_LIST and is_plain_list(path):
-                label_format = IMAGE_LIST
             labels = LabelSet.of(label_format, path, label_format.read([path]))
         if not labels.annotations:
             raise Error(f"{path}: it names no images")
@@ -148,12 +147,12 @@ class LabelSearch:
 
     def in_folder(self, folder: Path) -> FoundLabels | None:
         """None for a folder of plain images."""
-        files = files_in(folder)
+        files, runs = without_runs(files_in(folder), folder)
         own_pictures = images_among(files)
         pictures = self._pictures if self._images else own_pictures
         names = by_name(pictures)
         found = survey(files, names)
-        findings: list[Finding] = []
+        findings = [("Passed over, as the results of another detector", str(path)) for path in runs]
         has_labels = bool(found.labels or found.data_sets)
         if path := next(found.unread(names, has_labels or bool(found.crop_tables)), None):
             raise refusal(path, f", or name the label file to read{MOVE_IT}" if has_labels else MOVE_IT)

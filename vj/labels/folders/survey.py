@@ -12,7 +12,14 @@ from vj.files.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from vj.files.text import read_start
 from vj.labels.annotations import name_key
 from vj.labels.export_splits import split_named
-from vj.labels.folders.unread_formats import TEXT_SUFFIXES, format_name, is_called_labels, may_hold_labels, named_images
+from vj.labels.folders.unread_formats import (
+    TEXT_SUFFIXES,
+    format_name,
+    holds_results,
+    is_called_labels,
+    may_hold_labels,
+    named_images,
+)
 from vj.labels.format_detection import CROP_TABLE, LabelFormat, format_of, holds_detections
 from vj.labels.formats.ultralytics import YAML_SUFFIXES, entries_of
 from vj.labels.formats.yolo import CLASS_LISTS, read_settings
@@ -20,6 +27,10 @@ from vj.labels.formats.yolo import CLASS_LISTS, read_settings
 FAULT_LIST = ".faults.txt"  # ends the name of the list that training saves, which names images and is no label file
 
 _NEVER_LABELS = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".md", ".rst", ".py", ".ipynb", ".html", ".log", ".bak", ".vj"}
+_ABOUT_A_PROJECT = re.compile(r"(?i)(read_?me|licen[cs]e|changelog)(\.\w+)*(?<!\.xml)(?<!\.json)|makefile|dockerfile")
+_FEW_NAMES = 4  # those of two images, with and without their endings
+# Where Ultralytics and YOLOv5 save what they have trained and detected.
+_RUNS = re.compile(r"((?:.*/)?runs)/(?:detect|segment|pose|obb|classify|track|(?:train|val|test)/exp\d*)/")
 
 
 class Survey(NamedTuple):
@@ -29,7 +40,7 @@ class Survey(NamedTuple):
     crop_tables: list[Path]
     others: list[Path]
 
-    def unread(self, images: Mapping[str, object], beside_labels: bool) -> Iterator[Path]:
+    def unread(self, images: Mapping[str, Path], beside_labels: bool) -> Iterator[Path]:
         """The files that seem to label `images` in a format that vj does not read.
 
         What a binary file holds is unknown, so it counts only where there are no other labels.
@@ -38,12 +49,18 @@ class Survey(NamedTuple):
             if path.suffix.lower() not in TEXT_SUFFIXES:
                 if not beside_labels and format_name(path):
                     yield path
-            elif (
-                format_name(path)
-                or (not beside_labels and is_called_labels(path))
-                or (may_hold_labels(path, beside_labels) and any(named_images(path, images)))
-            ):
+            elif format_name(path) or _seems_to_label(path, images, beside_labels):
                 yield path
+
+
+def _seems_to_label(path: Path, images: Mapping[str, Path], beside_labels: bool) -> bool:
+    """Beside labels, detections do not count; nor do settings and notes, which mention one image as an example."""
+    if not beside_labels:
+        return is_called_labels(path) or (may_hold_labels(path, False) and any(named_images(path, images)))
+    if not may_hold_labels(path, True) or holds_results(path):
+        return False
+    named = {images[key] for key in named_images(path, images)}
+    return len(named) > 1 or (bool(named) and (name_key(path.stem) in images or len(images) <= _FEW_NAMES))
 
 
 def images_among(files: Iterable[Path]) -> list[Path]:
@@ -57,7 +74,7 @@ def by_name(images: Iterable[Path]) -> dict[str, Path]:
 
 def _is_worth_opening(path: Path) -> bool:
     is_other = path.suffix.lower() in _NEVER_LABELS or path.name in CLASS_LISTS or path.name.endswith((FAULT_LIST, "~"))
-    return not is_other and os.path.isfile(path)
+    return not is_other and not _ABOUT_A_PROJECT.fullmatch(path.name) and os.path.isfile(path)
 
 
 def _yaml_settings(path: Path) -> dict[str, Any]:
@@ -100,3 +117,14 @@ def survey(files: Iterable[Path], images: Mapping[str, object]) -> Survey:
         else:
             found.others.append(path)
     return found
+
+
+def without_runs(files: list[Path], folder: Path) -> tuple[list[Path], list[Path]]:
+    """The files of a folder but for what a trainer has saved there beside labels; and the folders of those runs."""
+    start = len(folder.parts)
+    matches = [_RUNS.match("/".join(path.parts[start:])) for path in files]
+    runs = sorted({folder / match[1] for match in matches if match})
+    rest = [path for path, match in zip(files, matches, strict=True) if not match]
+    if runs and survey(rest, by_name(images_among(rest))).labels:
+        return rest, runs
+    return files, []

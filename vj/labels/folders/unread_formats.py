@@ -32,6 +32,7 @@ _SIGNATURES = {  # patterns that the start of such a file has, all of them
 _BOX_KEY = re.compile(
     r"""(?i)["<]\w{0,20}(box|rect|polygon|points|x_?min|x1|coordinates|region)\w{0,20}("\s*:|[\s>])"""
 )
+_SIZE = "(?i:(?:image_?|img_?)?(?:width|height)|(?:file_?)?size|bytes)"  # the name of a number that is no place
 _LONGEST_NAME = 255
 _EXAMINED_BYTES = 1 << 16
 
@@ -101,12 +102,27 @@ def _most_numbers(lines: Iterable[str]) -> int:
     return max((len(re.findall(rf"(?<![\w./\\:-]){_NUMBER}(?![\w./\\:-])", rest)) for rest in rests), default=0)
 
 
+def _numbers_for_each_image(text: str) -> float:
+    """In JSON, XML or YAML, but for sizes and for those that are part of a name."""
+    text, names = re.subn(rf"\w{{0,{_LONGEST_NAME}}}{IMAGE_ENDING}", "", text)
+    text = re.sub(rf"""\b{_SIZE}["'\s]*[:=>]["'\s]*\d+""", "", text)
+    return len(re.findall(rf"(?<![\w./\\-]){_NUMBER}(?![\w./\\-])", text)) / max(names, 1)
+
+
+def holds_results(path: Path) -> bool:
+    """Whether it is a list of detections as COCO's evaluation takes them, which many trainers save."""
+    first = re.match(r"\s*\[\s*\{[^{}]*", _start_of(path))
+    return first is not None and all(f'"{key}"' in first[0] for key in ("image_id", "bbox", "score"))
+
+
 def may_hold_labels(path: Path, beside_labels: bool) -> bool:
     """Whether a text file that names images may say where something is in them, unlike a list or a table of tags.
 
     Beside labels that vj reads, it must look as if it held boxes.
     """
     start = _start_of(path)
-    if start.lstrip().startswith(("<", "{", "[")) or path.suffix.lower() in (".yaml", ".yml"):
-        return not beside_labels or bool(_BOX_KEY.search(start))
-    return _most_numbers(start.splitlines()) >= (4 if beside_labels else 2)
+    if start.lstrip().startswith(("<", "{", "[")) or path.suffix.lower() in (".json", ".xml", ".yaml", ".yml"):
+        return bool(_BOX_KEY.search(start)) or (not beside_labels and _numbers_for_each_image(start) >= 2)
+    numbers = _most_numbers(start.splitlines())
+    sizes = len(re.findall(rf"\b{_SIZE}\b", start.partition("\n")[0]))
+    return numbers >= 4 if beside_labels else numbers - sizes >= 2

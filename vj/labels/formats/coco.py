@@ -62,7 +62,7 @@ def read_coco(path: Path) -> Iterator[Annotation]:
             sides = item.get("bbox") or around([decimal("a point", at) for part in item["segmentation"] for at in part])
             if len(sides) < 4:
                 raise ValueError("bbox must be four numbers")
-            box = pixel_box(*(decimal("bbox", side) for side in sides[:4]))
+            box = pixel_box(*(decimal("bbox", side) for side in sides[:4]), may_be_dot=True)
             label = str(item.get("category_id", ""))
             flag = next((flag for flag in ("iscrowd", "ignore") if item.get(flag) in (1, "1")), "")
             attributes = item["attributes"] if isinstance(item.get("attributes"), dict) else {}  # CVAT's

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vj.files.text import decimal, read_text
-from vj.labels.annotations import Annotation, around, errors_at, pixel_box
+from vj.labels.annotations import Annotation, drawn_box, errors_at
 
 _WITH_AREA = "rectangle", "oriented_rectangle", "polygon", "circle", "mask", "rotation"
 _WITHOUT_AREA = "point", "points", "line", "linestrip"
@@ -48,5 +48,5 @@ def read_labelme(path: Path) -> Iterator[Annotation]:
             objects.setdefault(key, (annotation, []))[1].extend(points)
     for annotation, points in objects.values():
         with errors_at(path, annotation.place):
-            box = pixel_box(*around(points))
+            box = drawn_box(points)
         yield annotation._replace(box=box)

@@ -62,13 +62,14 @@ def _exact(root: Path, entry: PurePosixPath, from_roboflow: bool) -> Path | None
 def root_of(path: Path, settings: dict[str, Any]) -> Path:
     """The folder that the entries start from: the first likely one in which the first entry is found."""
     here = path.absolute().parent
-    if not settings.get("path"):
-        return here
+    (_, first), *_ = entries_of(settings)
+    if not settings.get("path"):  # YOLOv5 keeps these files in `data`, and starts from the folder above
+        likely = [here, here.parent] if here.name == "data" and "roboflow" not in settings else []
+        return next((root for root in likely if _exact(root, _written(first), False)), here)
     written = _written(settings["path"])
     ends = [Path(*written.parts[start:]) for start in range(written.is_absolute(), len(written.parts))]
     likely = [here / written, *(here / end for end in ends), here, Path.cwd() / written]
     likely += [above / end for end in ends for above in (here / "datasets", here.parent, here.parent / "datasets")]
-    (_, first), *_ = entries_of(settings)
     return next((root for root in likely if os.path.isdir(root) and _exact(root, _written(first), False)), here)
 
 
@@ -112,7 +113,10 @@ def read_data_set(path: Path, settings: dict[str, Any]) -> tuple[list[Annotation
         place = place or _first_there([above / end for end in _ends(_written(entry)) for above in (root, path.parent)])
         if not place or not (pairs := _pairs(place, root)):
             if key == "train":
-                raise Error(f"{path}: found no images for 'train: {entry}', starting from {os.path.normpath(root)}")
+                raise Error(
+                    f"{path}: found no images for 'train: {entry}', starting from {os.path.normpath(root)};"
+                    " correct that line, or name the folder that holds the images and labels"
+                )
             findings.append(("Left out, because no images were found there", f"{path}, {key}: {entry}"))
             continue
         split = split_named(key)

@@ -40,9 +40,13 @@ def classes_of(settings: dict[str, Any]) -> Classes:
     return Classes({str(key): str(name) for key, name in pairs if not isinstance(name, dict | list | None)}, settings)
 
 
-def listed_classes(path: Path) -> dict[str, str]:
-    """From a file with one name in each line."""
-    return {str(index): text for index, (_, text) in enumerate(filled_lines(path))}
+def listed_classes(folder: Path) -> dict[str, str]:
+    """From the folder's file with one name in each line, if it has one. Darknet's may have any name."""
+    lists = [folder / name for name in CLASS_LISTS if (folder / name).is_file()]
+    darknets = list(folder.glob("[!.]*.names"))
+    if not lists and len(darknets) != 1:
+        return {}
+    return {str(index): text for index, (_, text) in enumerate(filled_lines((lists or darknets)[0]))}
 
 
 def _classes_in(folder: Path) -> Classes | None:
@@ -61,8 +65,9 @@ def _classes_in(folder: Path) -> Classes | None:
     for (path, classes), (other_path, other) in itertools.pairwise(found.items()):
         if classes.names != other.names:
             raise Error(f"{path} and {other_path} name different classes; name the one to read")
-    lists = (Classes(listed_classes(folder / name), {}) for name in CLASS_LISTS if (folder / name).is_file())
-    return next(itertools.chain(found.values(), lists), None)
+    if found:
+        return next(iter(found.values()))
+    return Classes(names, {}) if (names := listed_classes(folder)) else None
 
 
 def is_yolo(start: str) -> bool:

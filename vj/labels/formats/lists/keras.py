@@ -8,7 +8,7 @@ from vj.files.csv_tables import csv_rows, find_delimiter, split_line
 from vj.files.text import decimal, filled_lines, read_lines
 from vj.labels.annotations import Annotation, Box, errors_at, pixel_box
 from vj.labels.formats.lists.opencv import IMAGE_ENDING, LIST_LINE
-from vj.labels.formats.yolo import CLASS_LISTS, listed_classes
+from vj.labels.formats.yolo import listed_classes
 
 _CORNERS = "xmin", "ymin", "xmax", "ymax"
 
@@ -26,8 +26,7 @@ def is_yolo_keras(start: str) -> bool:
 
 def read_yolo_keras(path: Path) -> Iterator[Annotation]:
     """Each line is an image's name, and xmin,ymin,xmax,ymax,class for each box. A list beside it names the classes."""
-    lists = (path.parent / name for name in CLASS_LISTS)
-    names = next((listed_classes(each) for each in lists if each.is_file()), {})
+    names = listed_classes(path.parent)
     for number, line in filled_lines(path):
         with errors_at(path, place := f"line {number}"):
             match = LIST_LINE.fullmatch(line)

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from vj.errors import Error
 from vj.files.text import decimal
-from vj.labels.annotations import Annotation, Box, around, around_rotated, errors_at, pixel_box
+from vj.labels.annotations import Annotation, Box, around_rotated, drawn_box, errors_at, pixel_box
 from vj.labels.export_splits import split_named
 from vj.labels.formats.xml.documents import is_set, numbers_of, read_xml, stated_size
 from vj.labels.keypoints import UNKNOWN, by_name, noting_faults
@@ -22,9 +22,9 @@ def _box(shape: Element) -> Box | None:
     degrees = decimal("rotation", shape.get("rotation") or 0)
     match shape.tag:
         case "box":
-            return around_rotated(pixel_box(*around(numbers_of(shape, "xtl", "ytl", "xbr", "ybr"))), degrees)
+            return around_rotated(drawn_box(numbers_of(shape, "xtl", "ytl", "xbr", "ybr")), degrees)
         case "polygon":
-            return pixel_box(*around(_points(shape)))
+            return drawn_box(_points(shape))
         case "mask":
             return pixel_box(*numbers_of(shape, "left", "top", "width", "height"))
         case "ellipse":
@@ -36,7 +36,7 @@ def _box(shape: Element) -> Box | None:
             numbers = [
                 value for point in shape.iterfind("points") if not _is_outside(point) for value in _points(point)
             ]
-            return pixel_box(*around(numbers)) if numbers else None
+            return drawn_box(numbers) if numbers else None
     return None
 
 

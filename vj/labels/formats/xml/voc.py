@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from vj.files.text import decimal
-from vj.labels.annotations import Annotation, Box, around, around_rotated, errors_at, pixel_box
+from vj.labels.annotations import Annotation, Box, around_rotated, drawn_box, errors_at
 from vj.labels.formats.xml.documents import is_set, read_xml
 
 
@@ -21,7 +21,7 @@ def _box(element: Element) -> Box:
     if len(texts) < 4:
         raise ValueError("it has neither <bndbox> nor <polygon>")
     rotation = element.findtext("attributes/attribute[name='rotation']/value")  # CVAT's
-    return around_rotated(pixel_box(*around([decimal(*text) for text in texts])), decimal("rotation", rotation or 0))
+    return around_rotated(drawn_box([decimal(*text) for text in texts]), decimal("rotation", rotation or 0))
 
 
 def read_voc(path: Path) -> Iterator[Annotation]:
