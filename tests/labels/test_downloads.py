@@ -156,6 +156,13 @@ def test_the_test_split_of_crops_is_left_untouched(tmp_path, source, texts, role
     assert list(record_splits(tmp_path / "test", role)) == ["c"]
 
 
+def test_a_table_without_a_header_may_have_a_title_and_its_first_fault_is_named(tmp_path):
+    rows = "a.jpg,20,10,60,40,cat\nb.jpg,20,10,60,40,cat\n"
+    assert boxes(read_labels(write(tmp_path, "a.jpg b.jpg", {"all.csv": f"Our cats\n\n{rows}"}))) == [BOX] * 2
+    with pytest.raises(vj.Error, match="line 1: xmin is 'n/a'"):
+        read_labels(write(tmp_path, "", {"all.csv": rows.replace("20", "n/a", 1)}))
+
+
 def test_a_table_of_keypoints_may_state_the_splits(tmp_path):
     write(tmp_path, "a.jpg b.jpg", {"eyes.csv": "image,eye_x,eye_y,split\na.jpg,5,6,train\nb.jpg,5,6,test"})
     assert record_splits(tmp_path / "eyes.csv") == {"a": "train"}

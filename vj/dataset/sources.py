@@ -218,10 +218,9 @@ def list_images(
     class_name: ClassChoice = None,
     window: tuple[int, int] | None = None,
     test_split: bool = False,
-    images: PathLike | None = None,
 ) -> list[ImageRecord]:
     """The images of one or more sources, each once. `role` is "positives" or "negatives".
 
-    The test split is left out, unless `test_split` is set. `images` is the folder of the labels' pictures.
+    The test split is left out, unless `test_split` is set.
     """
-    return distinct_images(read_sources(sources, role, findings, class_name, window, test_split, images), findings)
+    return distinct_images(read_sources(sources, role, findings, class_name, window, test_split), findings)

@@ -1,5 +1,6 @@
 """The lists of two Keras detectors, which Roboflow exports as "YOLO Keras" and "RetinaNet Keras". Both give corners."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ from vj.labels.formats.lists.opencv import IMAGE_ENDING, LIST_LINE
 from vj.labels.formats.yolo import listed_classes
 
 _CORNERS = "xmin", "ymin", "xmax", "ymax"
+_EXAMINED_ROWS = 3  # so that a fault in the first is named
 
 
 def _box(words: list[str]) -> Box:
@@ -42,26 +44,31 @@ def read_yolo_keras(path: Path) -> Iterator[Annotation]:
         yield from objects
 
 
+def _names_an_image(cells: list[str]) -> bool:
+    return bool(re.search(f"{IMAGE_ENDING}$", cells[0]))
+
+
 def _is_row(cells: list[str]) -> bool:
     """A fraction in the last cell would be a score."""
     if len(cells) < 6 or any(cells[6:]) or re.fullmatch(r"\d*[.,]\d+", cells[5]):
         return False
-    return bool(re.search(f"{IMAGE_ENDING}$", cells[0])) and all(
-        re.fullmatch(r"-?[\d.,]+([eE][-+]?\d+)?", at) for at in cells[1:5]
-    )
+    return _names_an_image(cells) and all(re.fullmatch(r"-?[\d.,]+([eE][-+]?\d+)?", at) for at in cells[1:5])
 
 
 def is_retinanet(lines: list[str]) -> bool:
     """A table with a header is never one, because its columns may mean something else."""
     delimiter = find_delimiter(lines, is_header=_is_row)
     rows = (split_line(line, delimiter) for line in lines if not line.startswith("#"))
-    return _is_row(next((cells for cells in rows if any(cells[1:])), []))
+    filled = list(itertools.islice((cells for cells in rows if any(cells[1:])), _EXAMINED_ROWS))
+    return any(map(_is_row, filled)) and _names_an_image(filled[0])
 
 
 def read_retinanet(path: Path) -> Iterator[Annotation]:
     """There is no header. Each row is image, xmin, ymin, xmax, ymax and class, or an image alone."""
     lines = read_lines(path)
-    for number, (name, *cells) in csv_rows(path, lines, 0, find_delimiter(lines, is_header=_is_row), range(1, 5)):
+    rows = csv_rows(path, lines, 0, find_delimiter(lines, is_header=_is_row), range(1, 5))
+    below_title = itertools.dropwhile(lambda row: not _names_an_image(row[1]) and not any(row[1][1:]), rows)
+    for number, (name, *cells) in below_title:
         with errors_at(path, place := f"line {number}"):
             if any(cells) and (len(cells) < 5 or any(cells[5:])):
                 raise ValueError("a row must be image, xmin, ymin, xmax, ymax and class")
