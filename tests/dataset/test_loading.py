@@ -9,7 +9,7 @@ import vj
 from vj.dataset import image_checks
 from vj.dataset.findings import Findings
 from vj.dataset.loading import load_dataset
-from vj.dataset.positives import CanvasFormat
+from vj.dataset.positives import CanvasFormat, box_canvas
 from vj.dataset.sources import list_images
 from vj.features.colour.luma_chroma import LumaChroma
 from vj.runtime.progress import Progress
@@ -114,3 +114,11 @@ def test_photos_past_the_memory_budget_are_read_again_and_give_the_same_model(sh
     photos = [scene for part in load(shapes / "objects", shapes / "photos")[0] for scene in part.photos]
     assert sum(isinstance(scene.picture, LumaChroma) for scene in photos) == 2
     assert np.array_equal(model(), expected)
+
+
+def test_beyond_the_image_a_canvas_has_the_mean_of_the_edge_as_a_coarse_scan_does():
+    picture = LumaChroma(np.pad(np.full((94, 94), 200, np.uint8), 1))
+    canvas = box_canvas(picture, np.array([0.0, 0, 96, 96]), CanvasFormat((24, 24), windows=3, any_shape=True)).grey
+    outside = canvas[[10, 133, 72, 72], [72, 72, 10, 133]]
+    assert outside.tolist() == [round(200 * 5 / 6)] * 4
+    assert (canvas[50:94, 50:94] == 200).all()

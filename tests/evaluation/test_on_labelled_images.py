@@ -3,6 +3,7 @@ import io
 import json
 import re
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -115,3 +116,22 @@ def test_a_detector_that_finds_nothing_scores_zero(tmp_path):
 def test_a_printed_threshold_is_short_and_gives_the_same():
     curve = Curve.of(np.array([0.87490177, 0.34197904, 0.34191, 0.1]), np.ones(4), np.zeros(4), 4)
     assert [curve.rounded(own) for own in curve.thresholds[1:]] == [0.874, 0.34197, 0.341, 0.1]
+
+
+@pytest.mark.parametrize("fault", ["gone.png,20,20,200,200,512,512", "1.png,20,20,200,200,900,700"])
+def test_a_faulty_training_image_stops_only_an_evaluation_that_needs_it(tmp_path, astronaut, fault):
+    for index in range(3):
+        cv2.imwrite(tmp_path / f"{index}.png", np.roll(astronaut, index, axis=0))
+
+    def evaluate(split_of_the_fault, **options):
+        rows = [f"{index}.png,175,65,275,170,512,512,{split}" for index, split in [(0, "train"), (2, "test")]]
+        lines = ["filename,xmin,ymin,xmax,ymax,width,height,split", *rows, f"{fault},{split_of_the_fault}"]
+        (tmp_path / "boxes.csv").write_text("\n".join(lines))
+        return vj.evaluate("face", tmp_path / "boxes.csv", **options)
+
+    report = evaluate("train")
+    assert report.results[0].figures["detection_rate"] == 1
+    assert "Left out" in str(report)
+    for split_of_the_fault, split in [("train", "all"), ("train", "train"), ("test", None)]:
+        with pytest.raises(vj.Error, match=fault.split(",")[0]):
+            evaluate(split_of_the_fault, split=split)

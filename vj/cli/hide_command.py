@@ -128,7 +128,7 @@ def _not_listed(source: Input, boxes: str, unmatched: dict[str, str]) -> Error:
     elif unmatched:
         hint = "see whether the list has it under another name"
     else:
-        hint = "if it has nothing to cover, add an empty row"
+        hint = "if it has nothing to cover, list it without boxes: in a table, add an empty row"
     return Error(f"{source.name}: it is not listed in {boxes}, so it was not copied; {hint}")
 
 

@@ -11,6 +11,8 @@ from vj.labels.keypoints import Keypoints
 
 OVERSAMPLING = 2  # canvas pixels per window pixel: a pyramid level, too, is up to twice as coarse as its octave
 
+_COARSE_PIXEL = 3  # canvas pixels for one of the octave that a first section of ferns reads
+
 
 class CanvasFormat(NamedTuple):
     window: Size
@@ -45,6 +47,23 @@ def crop_canvas(crop: LumaChroma, canvas: CanvasFormat) -> LumaChroma:
     return crop.resized(canvas.object_size).resampled(canvas.size, padded)
 
 
+def _repeat_coarse_edges(plane: np.ndarray, inside: np.ndarray) -> None:
+    """Fill what lies beyond the image as a scan does: with the outermost pixels of a coarse octave, and not its own.
+
+    `inside` is the image's left, top, right and bottom on the canvas's plane.
+    """
+    left, top, right, bottom = np.rint(inside).astype(int).tolist()
+    height, width = plane.shape
+    for turned, outside in [
+        (plane, top),
+        (plane[::-1], height - bottom),
+        (plane.T, left),
+        (plane.T[::-1], width - right),
+    ]:
+        if 0 < outside < len(turned):
+            turned[:outside] = turned[outside : outside + _COARSE_PIXEL].mean(axis=0).round()
+
+
 def box_canvas(image: LumaChroma, box: np.ndarray, canvas: CanvasFormat) -> LumaChroma:
     """The box keeps its centre and area, and takes the window's shape."""
     x, y, width, height = box
@@ -53,7 +72,11 @@ def box_canvas(image: LumaChroma, box: np.ndarray, canvas: CanvasFormat) -> Luma
     def cut(plane: np.ndarray, size: Size, pitch: int) -> np.ndarray:
         region = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
         centre = (x + width / 2) / pitch - 0.5, (y + height / 2) / pitch - 0.5
-        return resize(cv2.getRectSubPix(plane, region, centre), size)
+        result = resize(cv2.getRectSubPix(plane, region, centre), size)
+        if canvas.any_shape:  # such objects often fill their photo
+            corners = np.array([(0, 0), plane.shape[::-1]]) - 0.5
+            _repeat_coarse_edges(result, ((corners - centre) / region * size + np.divide(size, 2)).ravel())
+        return result
 
     return image.resampled(canvas.size, cut)
 

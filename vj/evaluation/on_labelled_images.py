@@ -169,7 +169,7 @@ def evaluate_labelled_images(
 
     Models run last, so that a fault in the labels, the tables or the classes shows early.
     """
-    labels = read_labels(source, images=images)
+    labels = read_labels(source, images=images, held_out_only=split not in ("train", "all"))
     split = checked_split({image.split for image in labels.images}, split, source)
     paths = [image.path for image in labels.images if split in ("all", image.split)]
     others = [image.path for image in labels.images if split not in ("all", image.split)] + labels.unlabelled

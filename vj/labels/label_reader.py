@@ -3,12 +3,13 @@
 import contextlib
 import os
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from vj.errors import Error
 from vj.files.images.decoding import image_size
 from vj.files.paths import PathLike, refuse_address
-from vj.labels.annotations import location
+from vj.labels.annotations import Annotation, location
 from vj.labels.class_names import ClassChoice, Spellings, chosen_names, classes_in_order, with_boxes_of
 from vj.labels.export_splits import SplitNames, split_named
 from vj.labels.folders.agreement import choose
@@ -48,6 +49,7 @@ class LabelReader:
     """Reads any number of sources, and gives each class one spelling in all of them.
 
     If `lenient`, a few images that are missing or of another size than their labels say are left out and listed.
+    If `held_out_only`, so are any such images of the training split, where there is another split to measure on.
     """
 
     def __init__(
@@ -57,12 +59,14 @@ class LabelReader:
         lenient: bool = False,
         spellings: Spellings | None = None,
         of_negatives: bool = False,
+        held_out_only: bool = False,
     ) -> None:
         if images is not None and not existing(images).is_dir():
             raise Error(f"{images}: --images must be a folder")
         self.wanted = chosen_names(class_name)
         self.search = LabelSearch(None if images is None else Path(images), of_negatives)
         self._lenient = lenient
+        self._held_out_only = held_out_only
         self._spellings = spellings or Spellings()
 
     def _check_faults(self, faults: list[str], total: int, what: str) -> None:
@@ -71,14 +75,17 @@ class LabelReader:
             is_elsewhere = what == "are not found" and (len(faults) > total / 2 or " could be " in faults[0])
             raise Error(faults[0] + others + ("; --images FOLDER says where they are" if is_elsewhere else ""))
 
-    def _missing(self, sets: list[LabelSet], taken: list[LabelSet]) -> list[Finding]:
+    def _missing(
+        self, sets: list[LabelSet], taken: list[LabelSet], is_unused: Callable[[LabelSet, Annotation], bool]
+    ) -> list[Finding]:
         """A set that names only other images is passed over, unless it is a part of what is to be evaluated."""
         formats = {labels.format for labels in taken}
         absent = [labels for labels in sets if not labels.by_image]
         passed_over = [labels for labels in absent if taken and (self._lenient or labels.format not in formats)]
         counted = taken + [labels for labels in absent if not taken or (not self._lenient and labels.format in formats)]
         missing = [fault for labels in counted for fault in labels.missing]
-        self._check_faults(missing, len(missing) + sum(len(labels.by_image) for labels in taken), "are not found")
+        needed = [fault for labels in counted for fault, item in labels.missing.items() if not is_unused(labels, item)]
+        self._check_faults(needed, len(missing) + sum(len(labels.by_image) for labels in taken), "are not found")
         missing += [fault for labels in passed_over for fault in labels.missing]
         return [("Left out, because their images are not found", fault) for fault in missing]
 
@@ -86,8 +93,14 @@ class LabelReader:
         names = SplitNames(found.root)
         present = with_copies_joined([labels for labels in found.sets if labels.by_image])
         taken, findings = choose(present, names)
-        findings = found.findings + findings + self._missing(found.sets, taken)
         splits, doubts = owners_split(present, found.files, names)
+        skips_training = self._held_out_only and {"train"} < set(splits.values())
+
+        def is_unused(labels: LabelSet, item: Annotation) -> bool:
+            split = item.split or names.of_label_file(item.file, labels.format.one_file_each)
+            return skips_training and split == "train"
+
+        findings = found.findings + findings + self._missing(found.sets, taken, is_unused)
         folders = source if source.is_dir() else source.parent, found.root
         own_splits = (split_named(os.path.basename(image_key(folder))) for folder in folders)
         whole = "" if splits else next(filter(None, own_splits), "")  # the source may be one split of a set
@@ -96,7 +109,7 @@ class LabelReader:
         findings += doubts + [(note, location(item.file, item.place)) for item in everything for note in item.notes]
         spelled = self._spellings.add(item.label for item in everything if item.box)
 
-        images, objects, misfits = [], [], []
+        images, objects, misfits = [], [], {}
         for path, items in by_image.items():
             items = [item for item in with_boxes_of(items, self.wanted) if item.box]
             items = [item._replace(label=spelled[item.label]) for item in items]
@@ -104,8 +117,9 @@ class LabelReader:
                 images.append(labelled_image(path, items, splits.get(image_key(path), whole)))
                 objects += items
             except Error as error:
-                misfits.append(str(error))
-        self._check_faults(misfits, len(by_image), "have another size")
+                misfits[str(error)] = splits.get(image_key(path))
+        needed = [misfit for misfit, split in misfits.items() if not (skips_training and split == "train")]
+        self._check_faults(needed, len(by_image), "have another size")
         findings += [("Left out, as labelled at another size", misfit) for misfit in misfits]
         if taken[0].format is CROP_TABLE:
             images = list(map(_as_one_object, images))

@@ -20,12 +20,12 @@ class LabelSet(NamedTuple):
     source: Path  # that file, or the first of those
     annotations: list[Annotation]
     by_image: dict[Path, list[Annotation]]  # in order of first mention
-    missing: list[str]  # what is wrong with each name that leads to no image
+    missing: dict[str, Annotation]  # what is wrong with each name that leads to no image, and where it first stands
 
     @staticmethod
     def of(label_format: LabelFormat, source: Path, annotations: Iterable[Annotation]) -> LabelSet:
         """Before its names are looked up."""
-        return LabelSet(label_format, source, list(annotations), {}, [])
+        return LabelSet(label_format, source, list(annotations), {}, {})
 
     def located(self, finder: ImageFinder) -> LabelSet:
         by_name: dict[tuple[Path, str, str], list[Annotation]] = {}
@@ -34,14 +34,14 @@ class LabelSet(NamedTuple):
         paths = {key: _find(finder, key[1], key[0]) for key in by_name}
         named = set(paths.values())
         by_image: dict[Path, list[Annotation]] = {}
-        missing = []
+        missing = {}
         for (file, name, other_name), annotations in by_name.items():
             path = paths[file, name, other_name]
             if isinstance(path, str) and other_name:
                 other = _find(finder, other_name, file)
                 path = other if isinstance(other, Path) and other not in named else path
             if isinstance(path, str):
-                missing.append(f"{location(file, annotations[0].place)}: {path}")
+                missing[f"{location(file, annotations[0].place)}: {path}"] = annotations[0]
                 continue
             earlier = by_image.setdefault(path, [])
             if earlier and earlier[0].file != file and self.format.one_file_each:

@@ -22,14 +22,19 @@ from vj.labels.labelled_images import Labels, of_class
 
 
 def read_labels(
-    source: PathLike, class_name: ClassChoice = None, required: bool = True, images: PathLike | None = None
+    source: PathLike,
+    class_name: ClassChoice = None,
+    required: bool = True,
+    images: PathLike | None = None,
+    held_out_only: bool = False,
 ) -> Labels:
     """The labels of a file, or of a folder as a labelling tool exports it.
 
     `class_name` chooses one class or several; unless `required`, they may be absent from this source.
     `images` is the folder of the pictures, if they are not where the labels say.
+    With `held_out_only`, a faulty image of the training split is listed, and is no error.
     """
-    reader = LabelReader(class_name, images)
+    reader = LabelReader(class_name, images, held_out_only=held_out_only)
     labels = reader.read(source)
     if required:
         check_classes(reader.wanted, labels.all_classes, source)

@@ -13,6 +13,7 @@ from vj.training.section_trainer import NEGATIVES_RAN_OUT
 
 _MANY_FALSE_BOXES = 0.5  # on a photo
 _FEW_POSITIVES = 200
+_FEW_FOUND = 0.4  # of the validation positives
 _MAX_ON_THE_SHEET = 99
 
 
@@ -67,6 +68,11 @@ def final_advice(figures: dict[str, Any], dataset: Dataset, stop_reason: str) ->
         lines.append(
             "For fewer false boxes, add a folder of whole photos without the object to the negatives"
             " (--negatives CROPS PHOTOS): a few hundred, of places like those that the detector will see."
+        )
+    if figures["detection_rate"] < _FEW_FOUND:
+        lines.append(
+            "That is too few to rely on. Check on the sheet of samples that the boxes or crops frame the object alike,"
+            " and add more examples, from more photos."
         )
     if training.positives.total < _FEW_POSITIVES:
         lines.append("With so few positives these figures are rough. A few hundred give a better detector.")

@@ -10,6 +10,7 @@ import numpy as np
 VOTE_STEP = 2.0**-12
 
 _ENOUGH_HITS = 0.998
+_NEARLY_ALL_NEGATIVES = 0.99
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class StageTargets:
     min_trees: int
     max_trees: int
     patience: float = math.inf  # rounds without a better false-alarm rate, after which the stage ends
+    keeps_a_margin: bool = False  # for real windows that may differ from the views that the threshold is set on
 
 
 def threshold_keeping(sums: np.ndarray, share: float) -> float:
@@ -31,9 +33,12 @@ def choose_threshold(targets: StageTargets, positive_sums: np.ndarray, negative_
     """The lowest threshold that meets the false-alarm rate, but none that misses the hit rate.
 
     So a stage that beats its targets keeps more positives. Once it keeps nearly all, it rejects more negatives instead.
+    With a margin, a stage that tells the two apart with room to spare puts its threshold near the negatives.
     """
     highest = threshold_keeping(positive_sums, targets.hit_rate)
     lowest = threshold_keeping(positive_sums, max(targets.hit_rate, _ENOUGH_HITS))
+    if targets.keeps_a_margin:
+        lowest = min(lowest, -threshold_keeping(-negative_sums, _NEARLY_ALL_NEGATIVES))
     meeting_false_alarms = -threshold_keeping(-negative_sums, 1 - targets.false_alarm_rate)
     threshold = min(max(meeting_false_alarms, lowest), highest)
     return float(np.float32((math.floor(threshold / VOTE_STEP) + 0.5) * VOTE_STEP))

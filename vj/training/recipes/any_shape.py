@@ -80,6 +80,7 @@ def _classifiers(dataset: Dataset, options: UserOptions, planner: Planner, searc
 
     def adapted(plan: SectionPlan, samples: tuple[int, int], windows_left: float) -> SectionPlan:
         return plan._replace(
+            stages=[stage._replace(targets=replace(stage.targets, keeps_a_margin=True)) for stage in plan.stages],
             augmentation=plan.augmentation._replace(greyed=_GREYED, crowded=0, truncated=0.03, occluded=0.06),
             samples=int(np.clip(samples[0] * positives.total / _USUAL_OBJECTS[1], *samples)),
             final_pass_rate=windows_left / windows,
