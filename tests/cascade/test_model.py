@@ -55,7 +55,7 @@ def variants(cascade):
     """The cascade with each of its constants changed in turn, by name."""
     prior = cascade.scoring.size_prior
     for field in fields(Suppression):
-        if field.name in ("same_class_iou", "other_class_iou"):  # `test_any_shape.py` has a model that needs these
+        if field.name.endswith("class_iou") or field.name.startswith("part_"):  # see `test_any_shape.py`
             continue
         value = 1.5 if field.name == "covered_share" else 0.95
         changed = replace(cascade.suppression, **{field.name: value})

@@ -9,7 +9,9 @@ from vj.detection.non_maximum_suppression import merge_windows, top_k
 from helpers import clustered_boxes, iou
 
 seeds = st.integers(0, 2**32)
-suppressions = st.sampled_from([Suppression(), Suppression(0.7, 0.5, 0.2, 0.8), Suppression(0.5, 0.6, 1, 0.95, 1, 0.4)])
+suppressions = st.sampled_from(
+    [Suppression(), Suppression(0.7, 0.5, 0.2, 0.8), Suppression(0.5, 0.6, 1, 0.95, 1, 0.4, part_share=0.3)]
+)
 
 
 @given(seeds, st.integers(0, 80), suppressions, st.sampled_from([1, 3]))
@@ -35,7 +37,9 @@ def test_merged_boxes_equal_those_of_a_slow_greedy_search(seed, count, suppressi
 
     def hides(a, b):
         if a[2] == b[2]:
-            return covers(a[3:], b[3:]) or iou(a[3:], b[3:]) > suppression.same_class_iou
+            shared = iou(a[3:], b[3:]) / (1 + iou(a[3:], b[3:])) * (a[5] * a[6] + b[5] * b[6])
+            is_a_part = shared > suppression.part_share * a[5] * a[6] and a[0] < suppression.part_strength * b[0]
+            return is_a_part or covers(a[3:], b[3:]) or iou(a[3:], b[3:]) > suppression.same_class_iou
         return iou(a[3:], b[3:]) > suppression.other_class_iou
 
     expected = [a for a in clusters if not any(b[0] > a[0] and hides(a, b) for b in clusters)]

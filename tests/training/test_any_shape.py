@@ -11,6 +11,7 @@ from PIL import Image
 
 import vj
 from vj.cascade import vj_file
+from vj.cascade.model import Suppression
 from vj.training import checkpoint, section_trainer
 from vj.training.recipes import any_shape
 
@@ -111,7 +112,7 @@ def test_the_scan_starts_at_the_smallest_labels_in_pixels_or_as_a_share(model):
 
 def test_the_overlaps_from_which_two_boxes_are_one_object_are_saved(model, tmp_path):
     cascade = vj.load(model)
-    assert cascade.suppression.same_class_iou == 0.5
+    assert cascade.suppression == any_shape._SUPPRESSION != Suppression()
     replace(cascade, suppression=replace(cascade.suppression, other_class_iou=0.01)).save(tmp_path / "strict.vj")
     assert len({"van", "plate"} & set(vj.detect(street(100)[0], tmp_path / "strict.vj").classes)) == 1
 

@@ -57,6 +57,10 @@ class Suppression:
     rotation_penalty: float = 0.75  # times the strength of a box from a rotated image: most objects are upright
     same_class_iou: float = 1.0  # above this, too, only the stronger of two boxes of one class stays
     other_class_iou: float = 0.7  # and above this, only the stronger of two boxes of different classes
+    # A box shows a mere part of an object if another of its class covers over `part_share` of it, and it has under
+    # `part_strength` times that one's strength.
+    part_share: float = 1.0
+    part_strength: float = 0.5
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Non-maximum suppression: from the many windows that pass around an object to a few, or to one box."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -126,31 +127,41 @@ def top_k(windows: np.ndarray, sums: np.ndarray, k: int, settings: Suppression) 
     return scratch[0, : _top_k(windows, sums, k, settings.top_k_iou, scratch)]
 
 
+@inline
+def _hides(strong: Box, weak: Box, strength_ratio: float, same_class: bool, limits: np.ndarray) -> bool:
+    """`limits` are as from `_limits`."""
+    covered_share, same_class_iou, other_class_iou, part_share, part_strength = limits
+    if not same_class:
+        return iou_exceeds(strong, weak, other_class_iou)
+    shared = intersection_area(strong, weak)
+    weak_area = weak[2] * weak[3]
+    is_covered = shared > covered_share * min(strong[2] * strong[3], weak_area)
+    is_a_part = shared > part_share * weak_area and strength_ratio < part_strength
+    return is_covered or is_a_part or iou_exceeds(strong, weak, same_class_iou)
+
+
+@functools.lru_cache(16)
+def _limits(settings: Suppression) -> np.ndarray:
+    names = "covered_share", "same_class_iou", "other_class_iou", "part_share", "part_strength"
+    return np.array([getattr(settings, name) for name in names], float)
+
+
 @kernel
 def _not_covered(
-    unsorted: np.ndarray,
-    unsorted_strengths: np.ndarray,
-    classes: np.ndarray,
-    share: float,
-    iou_within: float,
-    iou_across: float,
-    scratch: np.ndarray,
+    unsorted: np.ndarray, unsorted_strengths: np.ndarray, classes: np.ndarray, limits: np.ndarray, scratch: np.ndarray
 ) -> int:
-    """The two overlaps are for boxes of one class, and of different classes."""
     row = _sort_boxes(unsorted, unsorted_strengths, scratch)
     boxes, strengths = row.boxes, row.values
     for index in range(len(strengths)):
-        box = _box(boxes, index)
         for neighbour in _neighbours(row, index, 1.0):
             other = non_literal(neighbour)
-            smaller_area = min(box[2] * box[3], boxes[2, other] * boxes[3, other])
+            is_tie = strengths[other] == strengths[index]
+            is_weaker = strengths[other] < strengths[index] or (is_tie and other < index)
+            strong, weak = (index, other) if is_weaker else (other, index)
             same_class = classes[row.order[other]] == classes[row.order[index]]
-            is_covered = same_class and intersection_area(box, _box(boxes, other)) > share * smaller_area
-            is_duplicate = is_covered or iou_exceeds(box, _box(boxes, other), iou_within if same_class else iou_across)
-            if other != index and is_duplicate:
-                is_tie = strengths[other] == strengths[index]
-                is_weaker = strengths[other] < strengths[index] or (is_tie and other < index)
-                row.marks[other if is_weaker else index] = 1
+            ratio = strengths[weak] / strengths[strong]
+            if other != index and _hides(_box(boxes, strong), _box(boxes, weak), ratio, same_class, limits):
+                row.marks[weak] = 1
     return _choose_marked(row, 0)
 
 
@@ -160,8 +171,7 @@ def not_covered(merged: MergedBoxes, settings: Suppression) -> np.ndarray:
     A box of another class counts only if the two nearly coincide: a number plate lies within its car.
     """
     scratch = _make_scratch(len(merged.boxes))
-    limits = settings.covered_share, settings.same_class_iou, settings.other_class_iou
-    return scratch[0, : _not_covered(merged.boxes, merged.strengths, merged.classes, *limits, scratch)]
+    return scratch[0, : _not_covered(merged.boxes, merged.strengths, merged.classes, _limits(settings), scratch)]
 
 
 @kernel

@@ -34,7 +34,7 @@ _GREYED = 0.1  # of the variations: so few that colour can tell classes apart
 # sum is half the log odds. So large objects, which often vary the most, do not keep the front from being strict.
 _HEAD_START = HeadStart(large=math.log(8), large_size=8)
 _SIZE_PRIOR = SizePrior(weight=0.5, peer_weight=0.0)  # boxes of one size may be of different classes
-_SUPPRESSION = Suppression(merge_iou=0.42, margin_offset=0.05, covered_share=0.9, same_class_iou=0.5)
+_SUPPRESSION = Suppression(merge_iou=0.42, margin_offset=0.05, covered_share=0.9, same_class_iou=0.5, part_share=0.5)
 
 _REGRESSORS = (  # the context and the ranges of each
     (1.7, RegressionRanges(x=0.45, y=0.45, log_scale=0.6, angle=0, log_stretch=0.6)),
