@@ -71,8 +71,8 @@ def final_advice(figures: dict[str, Any], dataset: Dataset, stop_reason: str) ->
         )
     if figures["detection_rate"] < _FEW_FOUND:
         lines.append(
-            "That is too few to rely on. Check on the sheet of samples that the boxes or crops frame the object alike,"
-            " and add more examples, from more photos."
+            "The model finds too few objects to rely on. Check on the sheet of samples that the boxes or crops frame"
+            " the object alike, and add more examples, from more photos."
         )
     if training.positives.total < _FEW_POSITIVES:
         lines.append("With so few positives these figures are rough. A few hundred give a better detector.")

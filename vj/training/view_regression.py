@@ -9,7 +9,7 @@ from vj.cascade.sections import FernSection
 from vj.dataset.loading import Dataset
 from vj.runtime.progress import Progress
 from vj.training.augmentation.positive_views import passing_views
-from vj.training.learners.regressor_training import reduces_the_error, train_regressor
+from vj.training.learners.regressor_training import train_box_regressor
 from vj.training.recipes.plans import RegressorPlan, validation_size
 
 
@@ -24,9 +24,5 @@ def train_on_views(
     validation_views, validation_offsets = passing_views(
         validation.positives, cascade, validation_size(plan), plan.augmentation, rng, threads
     )
-    if not len(views.sums) or not len(validation_views.sums):
-        return None
-    stages = [(plan.learner, plan.ferns)] * len(offsets)
-    regressor = train_regressor(plan.section, views.patches, offsets, stages, rng, threads)
-    helps = regressor and reduces_the_error(regressor, validation_views.patches, validation_offsets, threads)
-    return regressor if helps else None
+    samples = (views.patches, offsets), (validation_views.patches, validation_offsets)
+    return train_box_regressor(plan.section, (plan.learner, plan.ferns), *samples, rng, threads)

@@ -38,7 +38,23 @@ def train_regressor[Regressor: FernSection](
     return section
 
 
-def reduces_the_error(regressor: FernSection, patches: np.ndarray, offsets: np.ndarray, threads: int) -> bool:
+def train_box_regressor(
+    section: FernSection,
+    stage: tuple[FernLearner, int],
+    training: tuple[np.ndarray, np.ndarray],
+    validation: tuple[np.ndarray, np.ndarray],
+    rng: np.random.Generator,
+    threads: int,
+) -> FernSection | None:
+    """None if it does not help on `validation`. That and `training` are patches, and their offsets as rows."""
+    patches, offsets = training
+    if not len(patches) or not len(validation[0]):
+        return None
+    regressor = train_regressor(section, patches, offsets, [stage] * len(offsets), rng, threads)
+    return regressor if regressor and _reduces_the_error(regressor, *validation, threads) else None
+
+
+def _reduces_the_error(regressor: FernSection, patches: np.ndarray, offsets: np.ndarray, threads: int) -> bool:
     """Whether the windows of these patches are nearer to their objects with the regressor than without it."""
     predicted = offsets_from_sums(FernClassifier(regressor, regressor.scanned_box).stage_sums(patches, threads))
     return bool(np.abs(offsets - predicted).mean() < np.abs(offsets).mean())

@@ -10,8 +10,8 @@ from vj.dataset.loading import Dataset
 from vj.errors import Error
 from vj.runtime.progress import Progress
 from vj.scan.ferns.fern_classifier import FernClassifier
-from vj.training.learners.regressor_training import reduces_the_error, train_regressor
-from vj.training.matched.windows import MatchedWindows, match_windows
+from vj.training.learners.regressor_training import train_box_regressor, train_regressor
+from vj.training.matched.windows import match_windows
 from vj.training.recipes.plans import MatchedPlan
 
 # A scorer's label for a window rises from "background" to "object" between these overlaps. So its sum also says how
@@ -37,32 +37,28 @@ class MatchedTrainer:
         self._plan = plan
         self._rng = rng
         self._threads = threads
-        self._progress = progress
         cascade = replace(before, sections=(*before.sections, plan.section))
         counts = plan.samples, round(_VALIDATION_SHARE * plan.samples)
         progress.begin(f"{plan.section.role}: scanning", sum(counts), "windows")
-        self._training: MatchedWindows
         self._training, self._validation = (
             match_windows(subset, cascade, plan, count, rng, threads, progress)
             for subset, count in zip(dataset, counts, strict=True)
         )
-
-    def _boost(self, targets: np.ndarray) -> FernSection | None:
-        """A stage for each column of `targets`."""
-        plan = self._plan
-        self._progress.begin(f"{plan.section.role}: boosting", None, "")
-        stages = [(plan.learner, plan.ferns)] * targets.shape[1]
-        return train_regressor(plan.section, self._training.patches, targets.T, stages, self._rng, self._threads)
+        progress.begin(f"{plan.section.role}: boosting", None, "")
 
     def box_regressor(self) -> FernSection | None:
         """None if it does not help on the validation photos."""
-        patches, _, offsets = self._validation
-        section = self._boost(self._training.offsets) if len(self._training.patches) and len(patches) else None
-        return section if section and reduces_the_error(section, patches, offsets.T, self._threads) else None
+        plan = self._plan
+        training, validation = ((each.patches, each.offsets.T) for each in (self._training, self._validation))
+        stage = plan.learner, plan.ferns
+        return train_box_regressor(plan.section, stage, training, validation, self._rng, self._threads)
 
     def class_scorer(self) -> tuple[FernSection, float, float]:
         """With its hit rate and false-alarm rate on the validation windows. A hit needs the right class."""
-        section = self._boost(np.interp(self._training.ious, _SOFT_LABEL_IOUS, (-1, 1)))
+        plan = self._plan
+        targets = np.interp(self._training.ious, _SOFT_LABEL_IOUS, (-1, 1)).T
+        stages = [(plan.learner, plan.ferns)] * len(targets)
+        section = train_regressor(plan.section, self._training.patches, targets, stages, self._rng, self._threads)
         if section is None:
             raise Error("nothing in the photos tells the objects from the rest; check that the boxes lie on them")
         section = replace(section, stage_thresholds=np.full_like(section.stage_thresholds, _LEAST_SUM))
