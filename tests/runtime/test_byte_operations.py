@@ -7,7 +7,8 @@ from llvmlite import ir
 from numba import njit
 
 from vj.runtime import byte_operations as operations
-from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_lanes, store_lanes
+from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_lanes
+from vj.runtime.vector_operations import store
 
 
 def _arithmetic(a, b, gains, out):
@@ -24,11 +25,11 @@ def _arithmetic(a, b, gains, out):
         operations.load_quadruples(a, 0)[1],
     )
     for row, result in enumerate(results):
-        store_lanes(out, row * BYTE_LANES, result)
+        store(out, row * BYTE_LANES, result)
 
 
 def _look_up(table, indices, out):
-    store_lanes(out, 0, operations.look_up(table, 3, load_lanes(indices, 0)))
+    store(out, 0, operations.look_up(table, 3, load_lanes(indices, 0)))
 
 
 def test_bytes_are_added_averaged_and_amplified_lane_by_lane():
@@ -45,16 +46,17 @@ def test_bytes_are_added_averaged_and_amplified_lane_by_lane():
         assert np.array_equal(out, [*sums, np.minimum(x * gains // 256, 127), x // 3, *runs])
 
 
-@pytest.mark.parametrize("hidden", [[], ["+avx512bw"], ["+avx512bw", "+avx2"]])
+@pytest.mark.parametrize("hidden", [[], ["+avx512bw"], ["+avx512bw", "+avx2"], ["+avx512bw", "+avx2", "+ssse3"]])
 def test_every_instruction_that_this_processor_has_looks_up_the_same_bytes(monkeypatch, hidden):
     features = [feature for feature in operations.TARGET_FEATURES.split(",") if feature not in hidden]
     monkeypatch.setattr(operations, "TARGET_FEATURES", ",".join(features))
     rng = np.random.default_rng(0)
     table = rng.integers(-128, 128, 19, np.int8)
     indices = rng.permutation(BYTE_LANES).astype(np.uint8) % 16
-    out = np.zeros(BYTE_LANES, np.int8)
+    indices[5] = operations.NO_ENTRY
+    out = np.ones(BYTE_LANES, np.int8)
     njit(_look_up)(table, indices, out)
-    assert (out == table[3 + indices]).all()
+    assert (out == np.where(indices < 16, table[3 + indices % 16], 0)).all()
 
 
 def test_on_64_bit_arm_a_lookup_is_neons_own_instruction(monkeypatch):
@@ -73,11 +75,11 @@ def test_on_64_bit_arm_a_lookup_is_neons_own_instruction(monkeypatch):
 
 
 def _look_up_wide(table, indices, out):
-    store_lanes(out, 0, operations.look_up_wide(table, 3, load_lanes(indices, 0)))
+    store(out, 0, operations.look_up_wide(table, 3, load_lanes(indices, 0)))
 
 
 def _load_narrow(values, out):
-    store_lanes(out, 0, operations.load_narrow(values, 5))
+    store(out, 0, operations.load_narrow(values, 5))
 
 
 def test_a_wide_lookup_reaches_every_entry_of_its_table():

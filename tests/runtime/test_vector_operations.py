@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numba import njit, typeof
 
+from vj.runtime import shuffle_operations as shuffles
 from vj.runtime import vector_operations as vectors
 from vj.runtime.vector_operations import LANES
 
@@ -13,7 +14,7 @@ from vj.runtime.vector_operations import LANES
 def _arithmetic(a, b, out):
     x, y = vectors.load(a, 1), vectors.load(b, 0)
     vectors.store(out, 0, vectors.where(x > y, x * 3 - y, (y >> 2) | 1))
-    vectors.store(out, LANES, vectors.prefix_sum(x) + vectors.broadcast_last(y))
+    vectors.store(out, LANES, shuffles.prefix_sum(x) + shuffles.broadcast_last(y))
     vectors.store(out, 2 * LANES, vectors.to_ints(vectors.sqrt(vectors.to_floats(y)) * 10))
     return vectors.mask_to_bits(x > y)
 
@@ -34,8 +35,8 @@ def test_operators_work_lane_by_lane():
 
 @njit
 def _move(source, starts, out):
-    vectors.transpose(source, starts, 0, 2, out, 0, LANES)
-    vectors.store(out, LANES * LANES, vectors.gather(source, starts, 0))
+    shuffles.transpose(source, starts, 0, 2, out, 0, LANES)
+    vectors.store(out, LANES * LANES, shuffles.gather(source, starts, 0))
 
 
 def test_transpose_and_gather_take_words_from_the_listed_places():
@@ -60,7 +61,7 @@ def test_aligned_arrays_start_on_a_cache_line():
 
 @njit
 def _on_halves(pixels, picks, others, out):
-    pairs = vectors.pick_pairs(pixels, 3, picks, 0)
+    pairs = shuffles.pick_pairs(pixels, 3, picks, 0)
     vectors.store(out, 0, vectors.halves_saturating_sub(pairs, vectors.load(others, 0)))
     vectors.store(out, LANES, vectors.halves_min(pairs, vectors.load(others, 0)))
     return vectors.mask_to_bits(vectors.bits_to_mask(0b1101))
@@ -81,8 +82,7 @@ def test_the_vector_operations_compile_for_64_bit_arm():
     @njit
     def others(floats, ints, counter):
         vectors.prefetch(ints, vectors.lowest_bit(vectors.fetch_and_increment(counter)))
-        vectors.copy_32_bytes(ints, 0, ints, vectors.load_tuple(ints, 0)[3])
-        wide = vectors.to_doubles(vectors.load_as(ints, 0, np.uint16)) / vectors.to_doubles(vectors.full(2.0))
+        wide = vectors.to_doubles(vectors.load_as(ints, 0, np.uint16)) / vectors.to_doubles(vectors.full(2))
         vectors.store(floats, 0, vectors.to_floats(vectors.sqrt(wide)))
         return vectors.first_lane(vectors.load(floats, 0))
 
@@ -100,3 +100,23 @@ def test_the_vector_operations_compile_for_64_bit_arm():
         module.triple = machine.triple
         module.data_layout = str(machine.target_data)
         assert re.search(r"v\d+\.(4s|8h|2d)", machine.emit_assembly(module))
+
+
+@njit
+def _on_shorts(source, starts, out, wide):
+    shuffles.transpose(source, starts, 0, 3, out, 0, vectors.SHORT_LANES)
+    widened = shuffles.widen(vectors.load_register(source, 1))
+    vectors.store(wide, 0, shuffles.natural_order(widened))
+    vectors.store(wide, vectors.SHORT_LANES, shuffles.widened_order(vectors.load_like(wide, 0, widened)) - widened)
+
+
+def test_16_bit_lanes_are_transposed_and_widened():
+    rng = np.random.default_rng(0)
+    source = rng.integers(-(2**15), 2**15, 500).astype(np.int16)
+    starts = rng.integers(0, 480, vectors.SHORT_LANES).astype(np.int32)
+    out = np.zeros((shuffles.SHORT_RUN, vectors.SHORT_LANES), np.int16)
+    wide = np.ones((2, vectors.SHORT_LANES), np.int32)
+    _on_shorts(source, starts, out, wide)
+    assert (out == source[starts + 3 + np.arange(shuffles.SHORT_RUN)[:, None]]).all()
+    assert (wide[0] == source[1 : 1 + vectors.SHORT_LANES].astype(int) * 65536).all()
+    assert not wide[1].any()

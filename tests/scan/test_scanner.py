@@ -9,10 +9,11 @@ from vj.cascade.model import Search
 from vj.cascade.sections import TreeSection
 from vj.features.colour.luma_chroma import LumaChroma
 from vj.features.feature_extractor import FeatureExtractor
-from vj.features.patches import pack
+from vj.features.patches import UNNORMALISED, grey_format, pack
 from vj.scan.pyramid import Shard, plan_pyramid
 from vj.scan.resizing import cut_windows
 from vj.scan.trees.scanner import TreeScanner
+from vj.scan.trees.stage_order import fastest_order
 
 from helpers import texture
 from random_models import random_section, reference_sums
@@ -95,3 +96,38 @@ def test_the_pyramid_ends_at_the_largest_box(width, height, side):
     searches = Search(border=0.45), Search(border=0.45, largest_box=2)
     whole, limited = (plan_pyramid((width, height), (side, side), search).levels for search in searches)
     assert limited.tolist() == whole[2 * np.minimum(whole["width"], whole["height"]) >= side].tolist()
+
+
+@settings(max_examples=12)
+@given(seeds, kinds, st.sampled_from([(48, 45), (70, 22)]), st.booleans())
+def test_features_too_large_for_16_bits_are_exact_on_black_and_white(seed, kind, window, cumulative):
+    """Few windows survive, so these also pass through compaction."""
+    rng = np.random.default_rng(seed)
+    section = random_section(rng, window, kind, cumulative, stages=20)
+    image = np.kron(rng.integers(0, 2, (6, 14)), np.full((17, 19), 255)).astype(np.uint8) ^ (
+        texture(rng, 102, 266) >> 6
+    )
+    pyramid = plan_pyramid((266, 102), window, Search(scale_factor=1.7))
+    scanner = TreeScanner(section)
+    candidates = scanner.scan(LumaChroma(image).to_octaves(pyramid.octaves), pyramid)
+    places, crops = all_windows(image, pyramid, window)
+    sums = reference_sums(section, crops)
+    assert candidates[["level", "y", "x"]].tolist() == list(map(tuple, places[np.isfinite(sums)].tolist()))
+    assert (scanner.sums(candidates) == sums[np.isfinite(sums)]).all()
+
+
+@given(seeds, kinds.filter(lambda kind: kind != "lbp"))
+def test_a_feature_fits_into_16_bits_if_no_pixels_can_make_it_overflow(seed, kind):
+    section = random_section(np.random.default_rng(seed), (40, 36), kind, stages=4)
+    features = section.features
+    single_pixels = np.eye(40 * 36, dtype=np.uint8).reshape(-1, 36, 40)
+    patch = grey_format((40, 36), UNNORMALISED, tilted=True)
+    weights = FeatureExtractor(features, patch)(pack(single_pixels, patch))
+    farthest = 255 * np.maximum(weights.clip(0).sum(axis=0), -weights.clip(max=0).sum(axis=0))
+    assert (features.fit_into_16_bits(section.feature_type) == (farthest < 2**15)).all()
+
+
+def test_the_stage_that_rejects_most_for_its_cost_runs_second():
+    passes = np.random.default_rng(0).random((5, 4000)) < np.array([[0.5], [0.9], [0.5], [0.3], [0.01]])
+    order = fastest_order(np.array([1, 1, 1, 4, 1]), lambda stages: np.flatnonzero(passes[stages].all(axis=0)))
+    assert order == [0, 2, 3, 1, 4]

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.runtime.jit import kernel
-from vj.runtime.vector_operations import LANES, aligned, full, load, round_up, store, to_ints, transpose, where
+from vj.runtime.shuffle_operations import transpose
+from vj.runtime.vector_operations import LANES, aligned, full, load, round_up, store, to_ints, where
 
 GROUP_WIDTH = 64  # features that are stored, and searched, together
 GRID_BINS = 64

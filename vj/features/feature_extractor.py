@@ -6,7 +6,7 @@ from vj.features.feature_types import FeatureType
 from vj.features.patches import PatchFormat, integrate_block
 from vj.features.rectangles import FeatureOffsets, Features, feature_offsets, feature_value
 from vj.runtime.jit import kernel, non_literal
-from vj.runtime.vector_operations import LANES, aligned, load_tuple, round_up, store
+from vj.runtime.vector_operations import LANES, aligned, round_up, store
 
 _VALUES_IN_CACHE = 2**20
 _MAX_PATCHES_AT_ONCE = 1024
@@ -27,9 +27,8 @@ def _extract(
     for block in range(len(values)):
         factor, _ = integrate_block(patches, starts, block * LANES, patch, words, table, origin)
         for index in range(count):
-            corners = load_tuple(offsets.corners, index * offsets.corners.shape[1])
             weights = offsets.weights[index, 0], offsets.weights[index, 1], offsets.weights[index, 2]
-            value = feature_value(non_literal(offsets.forms[index]), table, origin, corners, weights)
+            value = feature_value(non_literal(offsets.forms[index]), table, origin, offsets.corners[index], weights)
             store(values, (block * count + index) * LANES, value * factor)
 
 

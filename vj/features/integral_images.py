@@ -2,6 +2,8 @@
 
 A table is a flat int32 array of one or more integral images, its planes. A rectangle's sum is a difference of
 entries, so it is right even where the entries have overflowed, and whatever a plane's first row and column hold.
+For the same reason a short table, which keeps only the low 16 bits of each entry, gives any value that fits into an
+int16. One load from it serves twice as many windows.
 """
 
 from typing import NamedTuple
@@ -10,17 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vj.errors import Error
-from vj.runtime.jit import inline, kernel, subkernel
-from vj.runtime.vector_operations import (
-    LANES,
-    Vector,
-    broadcast_last,
-    full,
-    load,
-    load_as,
-    prefix_sum,
-    store,
-)
+from vj.runtime.jit import inline, kernel, non_literal, subkernel
+from vj.runtime.shuffle_operations import broadcast_last, prefix_sum
+from vj.runtime.vector_operations import LANES, Vector, full, lane_count, load, load_as, load_register, store
 
 # The planes of a table. Features read the first two; only a tile of a pyramid level has the third.
 GREY, TILTED, SQUARES = range(3)
@@ -83,48 +77,94 @@ def _integrate(images: np.ndarray, tables: np.ndarray) -> None:
 
 
 @inline
-def _extend(table: np.ndarray, at: int, layout: TableLayout, before: Vector, even: Vector, odd: Vector) -> Vector:
-    """Make one vector of a table's row from the row above, at `at`, and the pixels in its even and odd columns.
+def _row_sums(before: Vector, even: Vector, odd: Vector) -> tuple[Vector, Vector, Vector]:
+    """A row's sums up to each even column, up to each odd one, and to the end. `before` is that left of these."""
+    pairs = even + odd
+    sums = prefix_sum(pairs)
+    left = before + sums - pairs
+    return left, left + even, before + broadcast_last(sums)
 
-    `before` is the sum of the row's pixels to the left of these. The sum with these is returned.
-    """
-    sums = prefix_sum(even + odd)
-    left = before + sums - odd - even
-    store(table, at + layout.row, load(table, at) + left)
-    if layout.phases == 2:
-        at += layout.row >> 1
-        store(table, at + layout.row, load(table, at) + left + even)
-    return before + broadcast_last(sums)
+
+@inline
+def _even_and_odd(pixels: np.ndarray, row_start: int, x: int, phases: int) -> tuple[Vector, Vector]:
+    """The pixels of a vector of entries. With one phase, all columns count as even."""
+    if phases == 2:
+        pairs = load_as(pixels, row_start + 2 * x, np.uint16)
+        return pairs & 255, pairs >> 8
+    return load(pixels, row_start + x), full(0)
+
+
+@inline
+def _integrate_grey(
+    phases: int, pixels: np.ndarray, width: int, height: int, table: np.ndarray, short: np.ndarray, row: int
+) -> None:
+    for start in range(0, height * row, row):
+        total = full(0)
+        for x in range(0, width // phases + 1, LANES):
+            even, odd = _even_and_odd(pixels, start, x, phases)
+            at_even, at_odd, total = _row_sums(total, even, odd)
+            for phase in range(phases):
+                above = start + x + phase * (row >> 1)
+                entries = load(table, above) + (at_odd if phase else at_even)
+                store(table, above + row, entries)
+                store(short, above + row, entries)
+
+
+@inline
+def _integrate_squares(
+    phases: int, rows_at_once: int, pixels: np.ndarray, width: int, height: int, table: np.ndarray, layout: TableLayout
+) -> None:
+    """Only from the second row on, and only every `rows_at_once` rows."""
+    row = layout.row
+    for start in range(row, (height - 1) * row, rows_at_once * row):
+        total = full(0)
+        for x in range(0, (width - 1) // phases + 1, LANES):
+            even_squares = odd_squares = full(0)
+            for y in range(rows_at_once):
+                even, odd = _even_and_odd(pixels, start + y * row, x, phases)
+                even_squares, odd_squares = even_squares + even * even, odd_squares + odd * odd
+            at_even, at_odd, total = _row_sums(total, even_squares, odd_squares)
+            for phase in range(phases):
+                above = SQUARES * layout.plane + start + x + phase * (row >> 1)
+                store(table, above + rows_at_once * row, load(table, above) + (at_odd if phase else at_even))
 
 
 @subkernel
 def integrate_tile(
-    pixels: np.ndarray, width: int, height: int, table: np.ndarray, layout: TableLayout, squares: bool
+    pixels: np.ndarray, width: int, height: int, table: np.ndarray, short: np.ndarray, layout: TableLayout
 ) -> None:
-    """Fill the `GREY` plane, and `SQUARES` if asked. Rows of `pixels` are `layout.row` apart."""
-    for y in range(height):
-        total = square = full(0)
-        start = y * layout.row
-        for x in range(0, (width >> (layout.phases - 1)) + 1, LANES):
-            if layout.phases == 2:
-                pairs = load_as(pixels, start + 2 * x, np.uint16)
-                even, odd = pairs & 255, pairs >> 8
-            else:
-                even, odd = load(pixels, start + x), full(0)
-            total = _extend(table, start + x, layout, total, even, odd)
-            if squares:
-                square = _extend(table, SQUARES * layout.plane + start + x, layout, square, even * even, odd * odd)
+    """Fill the `GREY` plane of both tables. Rows of `pixels` are `layout.row` apart."""
+    if layout.phases == 2:  # with a constant, the loop is compiled without branches
+        _integrate_grey(non_literal(2), pixels, width, height, table, short, layout.row)
+    else:
+        _integrate_grey(non_literal(1), pixels, width, height, table, short, layout.row)
+
+
+@subkernel
+def integrate_squares(pixels: np.ndarray, width: int, height: int, table: np.ndarray, layout: TableLayout) -> None:
+    """Fill as much of the `SQUARES` plane as the tile's windows need, without their outermost pixels.
+
+    Windows that are two pixels apart and of an even height need the odd rows alone.
+    """
+    one, two = non_literal(1), non_literal(2)
+    if layout.phases == 1:
+        _integrate_squares(one, one, pixels, width, height, table, layout)
+    elif height % 2:
+        _integrate_squares(two, one, pixels, width, height, table, layout)
+    else:
+        _integrate_squares(two, two, pixels, width, height, table, layout)
 
 
 @subkernel
 def integrate_tilted(table: np.ndarray, origin: int, width: int, height: int, layout: TableLayout) -> None:
-    """Fill the `TILTED` plane from the `GREY` one, for rectangles that stand on a corner.
+    """Fill the `TILTED` plane from the `GREY` one, for rectangles that stand on a corner. The table may be short.
 
     An entry is the sum of the triangle that opens upwards from it: the two triangles beside it in
     the row above, less their overlap, plus the two pixels that neither has.
     """
     row = layout.row
     phase_length = row // layout.phases
+    lanes = lane_count(load_register(table, 0))
     for y in range(2, height + 1):
         for phase in range(layout.phases):
             if layout.phases == 1:
@@ -134,16 +174,16 @@ def integrate_tilted(table: np.ndarray, origin: int, width: int, height: int, la
             else:
                 left, right = -phase_length, 1 - phase_length
             start = origin + y * row + phase * phase_length
-            for at in range(start, start + (width // layout.phases + 1) * layout.column, LANES):
-                pixels = load(table, at) - load(table, at + left) - load(table, at - 2 * row)
-                pixels = pixels + load(table, max(at - 2 * row + left, 0))
+            for at in range(start, start + (width // layout.phases + 1) * layout.column, lanes):
+                below = load_register(table, at) + load_register(table, max(at - 2 * row + left, 0))
+                pixels = below - load_register(table, at + left) - load_register(table, at - 2 * row)
                 above = TILTED * layout.plane + at - row
-                beside = load(table, above + left) + load(table, above + right)
-                store(table, above + row, beside - load(table, above - row) + pixels)
+                beside = load_register(table, above + left) + load_register(table, above + right)
+                store(table, above + row, beside - load_register(table, above - row) + pixels)
 
 
 @inline
-def rectangle_sum(table: np.ndarray, at: int, corners: tuple[int, ...], first: int) -> Vector:
-    """A rectangle's sum, from four of `corners`: the two at `first` less the two after them."""
-    plus = load(table, at + corners[first]) + load(table, at + corners[first + 1])
-    return plus - load(table, at + corners[first + 2]) - load(table, at + corners[first + 3])
+def rectangle_sum(table: np.ndarray, at: int, corners: tuple[int, ...] | np.ndarray, first: int) -> Vector:
+    """A rectangle's sum, from four of `corners`: the two at `first` less the two after them. The table may be short."""
+    plus = load_register(table, at + corners[first]) + load_register(table, at + corners[first + 1])
+    return plus - load_register(table, at + corners[first + 2]) - load_register(table, at + corners[first + 3])

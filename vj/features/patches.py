@@ -10,11 +10,12 @@ import numpy as np
 from vj.features.cells.channels import CELL
 from vj.features.gradient_channels import ChannelScales, channel_layout, integrate_channels
 from vj.features.integral_images import TableLayout, integrate_tilted, rectangle_sum
-from vj.features.variance_normalisation import variance_normalisation
+from vj.features.variance_normalisation import has_contrast, inverse_contrast
 from vj.features.warping import PatchPart
 from vj.files.images.pixels import Size
 from vj.runtime.jit import subkernel
-from vj.runtime.vector_operations import LANES, Vector, full, load, mask_to_bits, round_up, store, transpose, where
+from vj.runtime.shuffle_operations import transpose
+from vj.runtime.vector_operations import LANES, Vector, full, load, mask_to_bits, round_up, store, where
 
 UNNORMALISED = -1.0  # as a contrast floor: features are left as they are, and no window is too flat
 
@@ -130,6 +131,7 @@ def integrate_block(
         total, squares = _integrate_grey(words, patch, table, origin)
         if patch.contrast_floor != UNNORMALISED:
             area = (patch.width - 2) * (patch.height - 2)
-            factor, has_contrast = variance_normalisation(total, squares, area, patch.contrast_floor)
-            return where(has_contrast, factor, 0.0), mask_to_bits(has_contrast)
+            factors = inverse_contrast(total, squares, area)
+            is_usable = has_contrast(factors, area, patch.contrast_floor)
+            return where(is_usable, factors, 0.0), mask_to_bits(is_usable)
     return full(1.0), -1

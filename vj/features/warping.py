@@ -6,19 +6,8 @@ import numpy as np
 
 from vj.features.colour.octaves import Octaves
 from vj.runtime.jit import inline, subkernel
-from vj.runtime.vector_operations import (
-    LANES,
-    Vector,
-    first_lane,
-    gather,
-    load,
-    pick_pairs,
-    round_up,
-    store,
-    to_floats,
-    to_ints,
-    where,
-)
+from vj.runtime.shuffle_operations import gather, pick_pairs
+from vj.runtime.vector_operations import LANES, Vector, first_lane, load, round_up, store, to_floats, to_ints, where
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 _WIDE_PIXEL = 1.4  # times its height

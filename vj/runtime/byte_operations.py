@@ -18,12 +18,14 @@ from vj.runtime.vector_operations import (
     as_vector,
     element_pointer,
     operation,
+    plain_loader,
     shuffle,
 )
 
 BYTE_LANES = 4 * LANES
 NARROW_LANES = 16
 TABLE_SIZE = 16  # entries that `look_up` chooses from
+NO_ENTRY = 128  # as an index, it gives 0
 WIDE_TABLE_SIZE = 64 if BYTE_LANES == 64 and "+avx512vbmi," in f"{TARGET_FEATURES}," else TABLE_SIZE
 
 _BYTES = Lanes(types.uint8, BYTE_LANES)
@@ -42,12 +44,7 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
 @operation
 def load_lanes(_: Any, array: Any, index: Any) -> Any:
     """`BYTE_LANES` elements from `index` on, in the array's own type."""
-    result = Lanes(array.dtype, BYTE_LANES)
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        place = element_pointer(context, builder, array, args[0], args[1], context.get_value_type(result))
-        return builder.load(place, align=1)
-
+    result, emit = plain_loader(array, BYTE_LANES)
     return result(array, types.intp), emit
 
 
@@ -62,14 +59,6 @@ def load_narrow(_: Any, array: Any, index: Any) -> Any:
         return shuffle(builder, run, run, [lane % NARROW_LANES for lane in range(BYTE_LANES)])
 
     return _BYTES(array, types.intp), emit
-
-
-@operation
-def store_lanes(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        builder.store(args[2], element_pointer(context, builder, array, args[0], args[1], args[2].type), align=1)
-
-    return types.void(array, types.intp, vector), emit
 
 
 def _deinterleaver(ways: int) -> Any:
@@ -166,6 +155,8 @@ def _lookup_instruction() -> tuple[str, int] | None:
         return "x86.avx512.pshuf.b.512", 64
     if "+avx2" in TARGET_FEATURES:
         return "x86.avx2.pshuf.b", 32
+    if "+ssse3" in TARGET_FEATURES:
+        return "x86.ssse3.pshuf.b.128", 16
     return None
 
 
@@ -175,7 +166,7 @@ def _portable_lookup(builder: Any, table: Any, indices: Any) -> Any:
     for bit in (1, 2, 4, 8):
         is_set = builder.icmp_unsigned("!=", builder.and_(indices, _vector(8)([bit] * BYTE_LANES)), _vector(8)(None))
         choices = [builder.select(is_set, high, low) for low, high in zip(choices[::2], choices[1::2], strict=True)]
-    return choices[0]
+    return builder.select(builder.icmp_signed("<", indices, _vector(8)(None)), _vector(8)(None), choices[0])
 
 
 def emit_lookup(builder: Any, table: Any, indices: Any) -> Any:
@@ -193,13 +184,18 @@ def emit_lookup(builder: Any, table: Any, indices: Any) -> Any:
 
 @operation
 def look_up(_: Any, array: Any, first: Any, indices: Any) -> Any:
-    """Each lane gets the byte `array[first + index]`. The indices are below `TABLE_SIZE`."""
+    """Each byte of a register of `indices` becomes `array[first + index]`. They are below `TABLE_SIZE`, or `NO_ENTRY`.
+
+    Lanes that are wider than a byte keep their type.
+    """
+    result = Lanes(array.dtype, BYTE_LANES) if indices.count == BYTE_LANES else indices
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         table = element_pointer(context, builder, array, args[0], args[1], _vector(8, TABLE_SIZE))
-        return emit_lookup(builder, builder.load(table, align=1), args[2])
+        entries = emit_lookup(builder, builder.load(table, align=1), builder.bitcast(args[2], _vector(8)))
+        return builder.bitcast(entries, args[2].type)
 
-    return Lanes(array.dtype, BYTE_LANES)(array, types.intp, indices), emit
+    return result(array, types.intp, indices), emit
 
 
 @operation

@@ -1,8 +1,9 @@
-"""Vectors of `LANES` numbers for Numba kernels. With `byte_operations`, this is all the LLVM code.
+"""Vectors of `LANES` numbers for Numba kernels. With the other `*_operations`, this is all the LLVM code.
 
 `load` gives a vector of int32 or float32. Arithmetic, bit and comparison operators work lane by lane,
 with a scalar on either side standing for every lane; integers wrap around. Arrays are C-contiguous
 and indexed as if flat. The vector types are generic, so LLVM maps them to any instruction set.
+A register holds `SHORT_LANES` numbers of 16 bits; most operations take vectors of any length.
 """
 
 import math
@@ -21,11 +22,12 @@ TARGET_TRIPLE, _, TARGET_FEATURES = cpu_target.target_context.codegen().magic_tu
 
 # One register's worth. Vectors of two registers spill, and make `pick_pairs` go through memory.
 LANES = 16 if "+avx512bw" in TARGET_FEATURES else 8
+SHORT_LANES = 2 * LANES
 
 Vector = Any  # what these operations return, in the annotations of compiled functions
 
 _I32 = ir.IntType(32)
-_HALVES = ir.VectorType(ir.IntType(16), 2 * LANES)
+_HALVES = ir.VectorType(ir.IntType(16), SHORT_LANES)
 
 
 class Lanes(types.Type):
@@ -43,7 +45,7 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(manager[kind.element].get_value_type(), kind.count))
 
 
-_INTS, _FLOATS, _DOUBLES, _MASK = map(Lanes, (types.int32, types.float32, types.float64, types.boolean))
+_INTS, _FLOATS, _MASK = map(Lanes, (types.int32, types.float32, types.boolean))
 
 
 def aligned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -118,82 +120,41 @@ def load_as(_: Any, array: Any, index: Any, dtype: Any) -> Any:
     return result(array, types.intp, dtype), emit
 
 
-@operation
-def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Write `LANES` elements from `index` on. Narrow integers keep the low bits."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        stored = _stored(context, array.dtype)
-        value = builder.trunc(args[2], stored) if array.dtype.bitwidth < 32 else args[2]
-        builder.store(value, element_pointer(context, builder, array, args[0], args[1], stored), align=1)
-
-    return types.void(array, types.intp, vector), emit
-
-
-@operation
-def copy_32_bytes(_: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        chunk = ir.VectorType(_I32, 8)
-        value = builder.load(element_pointer(context, builder, source, args[0], args[1], chunk), align=1)
-        builder.store(value, element_pointer(context, builder, target, args[2], args[3], chunk), align=1)
-
-    return types.void(source, types.intp, target, types.intp), emit
-
-
-@operation
-def load_tuple(_: Any, array: Any, index: Any) -> Any:
-    """Sixteen int32 elements from `index` on, as a tuple: the ones in use stay in registers."""
-    result = numba.types.UniTuple(types.int32, 16)
+def plain_loader(array: Any, count: int) -> tuple[Lanes, Callable[..., Any]]:
+    """For an operation whose first arguments are an array and an index: `count` elements, in the array's own type."""
+    result = Lanes(array.dtype, count)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(
-            element_pointer(context, builder, array, args[0], args[1], context.get_value_type(result)), align=4
-        )
+        place = element_pointer(context, builder, array, args[0], args[1], context.get_value_type(result))
+        return builder.load(place, align=1)
 
+    return result, emit
+
+
+@operation
+def load_register(_: Any, array: Any, index: Any) -> Any:
+    """As many elements from `index` on as one register holds, in the array's own type."""
+    result, emit = plain_loader(array, 32 * LANES // array.dtype.bitwidth)
     return result(array, types.intp), emit
 
 
-def _listed(context: Any, builder: Any, kind: Any, array: Any, first: Any) -> list[Any]:
-    """`LANES` entries of an int32 array as separate indices."""
-    places = (builder.add(first, first.type(lane)) for lane in range(LANES))
-    return [
-        builder.sext(builder.load(element_pointer(context, builder, kind, array, at, _I32)), first.type)
-        for at in places
-    ]
+@operation
+def load_like(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """As many elements from `index` on as `vector` has lanes, in the array's own type."""
+    result, emit = plain_loader(array, vector.count)
+    return result(array, types.intp, vector), emit
 
 
 @operation
-def gather(_: Any, array: Any, indices: Any, first: Any) -> Any:
-    """Lane i gets the four bytes that start at `array[indices[first + i]]`."""
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write the lanes to the elements from `index` on. Narrower integers keep the low bits."""
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        vector = context.get_value_type(_INTS)(None)
-        for lane, index in enumerate(_listed(context, builder, indices, args[1], args[2])):
-            word = builder.load(element_pointer(context, builder, array, args[0], index, _I32), align=1)
-            vector = builder.insert_element(vector, word, _I32(lane))
-        return vector
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        stored = context.get_value_type(Lanes(array.dtype, vector.count))
+        value = builder.trunc(args[2], stored) if array.dtype.bitwidth < vector.element.bitwidth else args[2]
+        builder.store(value, element_pointer(context, builder, array, args[0], args[1], stored), align=1)
 
-    return _INTS(array, indices, types.intp), emit
-
-
-@operation
-def pick_pairs(_: Any, array: Any, first: Any, picks: Any, start: Any) -> Any:
-    """The lanes' halves get the bytes `array[first + picks[start + i]]`. Picks are uint8, and under `2 * LANES`.
-
-    This is one shuffle, at a fraction of the cost of `gather`.
-    """
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        kind = ir.VectorType(ir.IntType(8), 2 * LANES)
-        source = builder.load(element_pointer(context, builder, array, args[0], args[1], kind), align=1)
-        indices = builder.load(element_pointer(context, builder, picks, args[2], args[3], kind), align=1)
-        result = kind(None)
-        for lane in map(_I32, range(2 * LANES)):
-            picked = builder.extract_element(source, builder.extract_element(indices, lane))
-            result = builder.insert_element(result, picked, lane)
-        return builder.bitcast(builder.zext(result, _HALVES), context.get_value_type(_INTS))
-
-    return _INTS(array, types.intp, picks, types.intp), emit
+    return types.void(array, types.intp, vector), emit
 
 
 def _on_halves(name: str) -> Any:
@@ -217,33 +178,13 @@ halves_min = _on_halves("umin")
 
 
 @operation
-def first_lane(_: Any, vector: Any) -> Any:
-    return vector.element(vector), lambda _, builder, __, args: builder.extract_element(args[0], _I32(0))
+def lane_count(_: Any, vector: Any) -> Any:
+    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.count)
 
 
 @operation
-def transpose(_: Any, source: Any, starts: Any, first: Any, shift: Any, target: Any, at: Any, pitch: Any) -> Any:
-    """Turn `LANES` runs of `LANES` four-byte words into vectors that hold one word of each run.
-
-    Run i begins at `source[starts[first + i] + shift]`. The vectors go to the int32 `target` from `at` on,
-    `pitch` words apart.
-    """
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        vector = context.get_value_type(_INTS)
-        half = LANES // 2
-        places = (builder.add(start, args[3]) for start in _listed(context, builder, starts, args[1], args[2]))
-        rows = [
-            builder.load(element_pointer(context, builder, source, args[0], place, vector), align=1) for place in places
-        ]
-        zips = [[low + i // 2 + i % 2 * LANES for i in range(LANES)] for low in (0, half)]
-        for _ in range(LANES.bit_length() - 1):  # as many perfect shuffles as an index has bits
-            rows = [shuffle(builder, rows[i], rows[i + half], picks) for i in range(half) for picks in zips]
-        for i, row in enumerate(rows):
-            place = builder.add(args[5], builder.mul(args[6], args[6].type(i)))
-            builder.store(row, element_pointer(context, builder, target, args[4], place, vector), align=1)
-
-    return types.void(source, starts, types.intp, types.intp, target, types.intp, types.intp), emit
+def first_lane(_: Any, vector: Any) -> Any:
+    return vector.element(vector), lambda _, builder, __, args: builder.extract_element(args[0], _I32(0))
 
 
 @operation
@@ -255,7 +196,8 @@ def full(_: Any, scalar: Any) -> Any:
 
 @operation
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
-    result = next((kind for kind in (yes, no) if isinstance(kind, Lanes)), _INTS)
+    """Two scalars give a vector of int32."""
+    result = next((kind for kind in (yes, no) if isinstance(kind, Lanes)), Lanes(types.int32, mask.count))
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         choices = (
@@ -292,19 +234,26 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.false_bit)
 
 
-def _conversion(result: Lanes, instructions: dict[Lanes, str]) -> Any:
+@operation
+def bit_count(_: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+def _conversion(element: Any, instructions: dict[Any, str]) -> Any:
     def define(_: Any, vector: Any) -> Any:
+        result = Lanes(element, vector.count)
+
         def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-            return getattr(builder, instructions[vector])(args[0], context.get_value_type(result))
+            return getattr(builder, instructions[vector.element])(args[0], context.get_value_type(result))
 
         return result(vector), emit
 
     return operation(define)
 
 
-to_ints = _conversion(_INTS, {_FLOATS: "fptosi"})
-to_floats = _conversion(_FLOATS, {_INTS: "sitofp", _DOUBLES: "fptrunc"})
-to_doubles = _conversion(_DOUBLES, {_INTS: "uitofp", _FLOATS: "fpext"})  # integers count as unsigned
+to_ints = _conversion(types.int32, {types.float32: "fptosi", types.float64: "fptosi"})
+to_floats = _conversion(types.float32, {types.int32: "sitofp", types.float64: "fptrunc"})
+to_doubles = _conversion(types.float64, {types.int32: "uitofp"})  # integers count as unsigned
 
 
 @operation
@@ -315,26 +264,6 @@ def sqrt(_: Any, vector: Any) -> Any:
         return builder.call(function, args)
 
     return vector(vector), emit
-
-
-@operation
-def prefix_sum(_: Any, vector: Any) -> Any:
-    """Lane i gets the sum of the integer lanes 0 to i."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        total = args[0]
-        for distance in (1 << power for power in range(LANES.bit_length() - 1)):
-            shifted = shuffle(builder, total.type(None), total, [LANES - distance + i for i in range(LANES)])
-            total = builder.add(total, shifted)
-        return total
-
-    return _INTS(vector), emit
-
-
-@operation
-def broadcast_last(_: Any, vector: Any) -> Any:
-    """The last lane in every lane."""
-    return vector(vector), lambda _, builder, __, args: shuffle(builder, args[0], args[0], [LANES - 1] * LANES)
 
 
 @operation

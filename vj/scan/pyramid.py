@@ -53,7 +53,6 @@ class Pyramid(NamedTuple):
     octaves: int  # that the levels use, the image itself included
     windows: int
     widest: int  # the most columns of windows in a level
-    source_width: int  # of the largest octave that they use
 
     def _windows_in(self, bands: np.ndarray) -> np.ndarray:
         return self.levels["columns"][bands[:, 0]] * bands[:, 2]
@@ -102,7 +101,6 @@ def make_pyramid(levels: list[Level], octaves: int, band_rows: int = BAND_ROWS) 
         octaves=octaves,
         windows=sum(level.columns * level.rows for level in levels),
         widest=max((level.columns for level in levels), default=0),
-        source_width=max((level.source_width for level in levels), default=0),
     )
 
 

@@ -8,35 +8,101 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vj.features.warping import interpolate
 from vj.files.images.pixels import Size
+from vj.runtime.byte_operations import NO_ENTRY, TABLE_SIZE, look_up
 from vj.runtime.jit import inline, kernel, subkernel
-from vj.runtime.vector_operations import LANES, aligned, gather, load, round_up, store
+from vj.runtime.vector_operations import (
+    LANES,
+    SHORT_LANES,
+    Vector,
+    aligned,
+    load,
+    load_register,
+    round_up,
+    store,
+    to_doubles,
+    to_ints,
+    where,
+)
+
+_LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
+_ROUNDER = 2.0**52  # added and taken off again, it rounds a float64 to a whole number
+_BOTH_BYTES = 0x0101  # times a number, it gives a lane with that number in each byte
 
 
 class ResizeWorkspace(NamedTuple):
-    """The memory in which one thread resizes."""
+    """Where a tile's columns come from.
 
-    columns: np.ndarray  # int32: for each column of a tile, the left one of the two source columns that it mixes
-    shares: np.ndarray  # int32: the right one's share, in 256ths
-    row: np.ndarray  # uint16: the mix of two source rows, times 256
+    Each mixes a pair of neighbouring source pixels. A vector's pairs are picked out of a few spans of the source's
+    row, each `TABLE_SIZE` bytes long, with one byte shuffle for each span.
+    """
+
+    sources: np.ndarray  # int32: for each row or column in turn, the first of the two source pixels that it mixes
+    source_shares: np.ndarray  # int32: the second one's share, in 256ths
+    span_starts: np.ndarray  # int32 (spans,): source columns
+    picks: np.ndarray  # uint16 (spans * SHORT_LANES,): where each lane's pair is in the span, if it is
+    span_ends: np.ndarray  # int32 (vectors,): the number of spans of this vector and those before it
+    shares: np.ndarray  # uint16 (columns,): the `source_shares` of the columns
 
 
-def make_resize_workspace(tile_width: int, source_width: int) -> ResizeWorkspace:
+def make_resize_workspace(longest_side: int) -> ResizeWorkspace:
+    columns = round_up(longest_side, SHORT_LANES)
     return ResizeWorkspace(
-        columns=aligned(round_up(tile_width), np.int32),
-        shares=aligned(round_up(tile_width), np.int32),
-        row=aligned(source_width + 2 * LANES, np.uint16),
+        sources=aligned(columns, np.int32),
+        source_shares=aligned(columns, np.int32),
+        span_starts=np.zeros(columns, np.int32),
+        picks=aligned(columns * SHORT_LANES, np.uint16),
+        span_ends=np.zeros(columns // SHORT_LANES, np.int32),
+        shares=aligned(columns, np.uint16),
     )
 
 
+@subkernel
+def _find_sources(first: int, count: int, size: int, source_size: int, workspace: ResizeWorkspace) -> None:
+    """Those of `count` rows or columns of a level, from `first` on. The edge repeats outwards."""
+    scale = 1 / (size / source_size)  # rounded as in OpenCV
+    for start in range(0, count, LANES):
+        indices = _clamp(load(_LANE_NUMBERS, 0) + (first + start), 0, size - 1)
+        centres = _clamp((to_doubles(indices) + 0.5) * scale - 0.5, 0, source_size - 1)
+        nearer = to_ints(centres)
+        store(workspace.sources, start, nearer)
+        store(workspace.source_shares, start, to_ints((centres - to_doubles(nearer)) * 256 + _ROUNDER - _ROUNDER))
+
+
 @inline
-def _source_pixel(index: int, size: int, source_size: int, scale: float) -> tuple[int, int]:
-    """The first of the two source pixels behind a level's pixel, and the second's share. The edge repeats outwards."""
-    centre = scale * (min(max(index, 0), size - 1) + 0.5) - 0.5
-    centre = min(max(centre, 0.0), source_size - 1.0)
-    first = int(centre)
-    return first, int(np.rint((centre - first) * 256))
+def _clamp(values: Vector, low: int, high: int) -> Vector:
+    return where(values > low, where(values < high, values, high), low)
+
+
+@inline
+def _plan_columns(level: Any, left: int, width: int, workspace: ResizeWorkspace) -> None:
+    _find_sources(left, width, level.width, level.source_width, workspace)
+    spans = start = 0
+    for x in range(width):
+        column = workspace.sources[x]
+        vector, lane = divmod(np.uint32(x), np.uint32(SHORT_LANES))
+        if lane == 0 or column + 1 - start >= TABLE_SIZE:
+            start = column
+            workspace.span_starts[spans] = start
+            workspace.picks[spans * SHORT_LANES : (spans + 1) * SHORT_LANES] = NO_ENTRY * _BOTH_BYTES
+            spans += 1
+            workspace.span_ends[vector] = spans
+        workspace.picks[(spans - 1) * SHORT_LANES + lane] = (column - start) * _BOTH_BYTES + 0x0100
+        workspace.shares[x] = workspace.source_shares[x]
+
+
+@inline
+def _mix_across(pairs: Vector, shares: Vector) -> Vector:
+    """The mix of each lane's two bytes, times 256."""
+    return (pairs << 8) + ((pairs >> 8) - (pairs & 255)) * shares
+
+
+@inline
+def _mix_down(upper: Vector, lower: Vector, share: int) -> Vector:
+    """The rounded pixel. The two bytes of each value are mixed apart, so that no product needs more than 16 bits."""
+    high = (upper >> 8) * (256 - share) + (lower >> 8) * share
+    low = (upper & 255) * (256 - share) + (lower & 255) * share
+    return (high + (low >> 8) + 128) >> 8
 
 
 @subkernel
@@ -51,27 +117,28 @@ def resize_tile(
     pixels: np.ndarray,
     pitch: int,
 ) -> None:
-    """Write a tile of `level` into `pixels`, whose rows are `pitch` apart and have room for whole vectors."""
-    source_width, source_height = level.source_width, level.source_height
-    x_scale, y_scale = 1 / (level.width / source_width), 1 / (level.height / source_height)  # rounded as in OpenCV
-    first_column, _ = _source_pixel(left, level.width, source_width, x_scale)
-    for x in range((width + LANES - 1) // LANES * LANES):
-        column, share = _source_pixel(left + min(x, width - 1), level.width, source_width, x_scale)
-        workspace.columns[x] = column - first_column
-        workspace.shares[x] = share
-    source_columns = min(workspace.columns[width - 1] + 2, source_width - first_column)
+    """Write a tile of `level` into `pixels`, whose rows are `pitch` apart and have room for whole vectors.
+
+    `source` is the pixels of `Octaves`, whose gaps let a span reach past the end of the last row.
+    """
+    _plan_columns(level, left, width, workspace)
+    _find_sources(top, height, level.height, level.source_height, workspace)
     for y in range(height):
-        row, share = _source_pixel(top + y, level.height, source_height, y_scale)
-        upper = level.source + row * source_width + first_column
-        lower = upper + (source_width if share else 0)
-        in_vectors = min(source_columns + LANES - 1, len(source) - lower) // LANES * LANES  # never past the image's end
-        for x in range(0, in_vectors, LANES):
-            store(workspace.row, x, load(source, upper + x) * (256 - share) + load(source, lower + x) * share)
-        for x in range(in_vectors, source_columns):
-            workspace.row[x] = source[upper + x] * (256 - share) + source[lower + x] * share
-        for x in range(0, width, LANES):
-            pairs = gather(workspace.row, workspace.columns, x)
-            store(pixels, y * pitch + x, interpolate(pairs, load(workspace.shares, x)))
+        row, share = workspace.sources[y], workspace.source_shares[y]
+        upper_row = level.source + row * level.source_width
+        lower_row = upper_row + (level.source_width if share else 0)
+        span = 0
+        for vector in range((width + SHORT_LANES - 1) // SHORT_LANES):
+            shares = load_register(workspace.shares, vector * SHORT_LANES)
+            upper = lower = shares & 0
+            while span < workspace.span_ends[vector]:
+                start = workspace.span_starts[np.uintp(span)]
+                picks = load_register(workspace.picks, span * SHORT_LANES)
+                upper = upper | look_up(source, upper_row + start, picks)
+                lower = lower | look_up(source, lower_row + start, picks)
+                span += 1
+            mixed = _mix_down(_mix_across(upper, shares), _mix_across(lower, shares), share)
+            store(pixels, y * pitch + vector * SHORT_LANES, mixed)
 
 
 @kernel
@@ -92,8 +159,6 @@ def _cut_windows(
 def cut_windows(source: np.ndarray, levels: np.ndarray, candidates: np.ndarray, window: Size) -> np.ndarray:
     """uint8 (n, height, width): the very pixels that the scan saw in each of its candidates."""
     width, height = window
-    crops = np.empty((len(candidates), height, round_up(width)), np.uint8)
-    if len(candidates):
-        workspace = make_resize_workspace(width, int(levels[0]["source_width"]))
-        _cut_windows(source, levels, candidates, width, workspace, crops)
+    crops = np.empty((len(candidates), height, round_up(width, SHORT_LANES)), np.uint8)
+    _cut_windows(source, levels, candidates, width, make_resize_workspace(max(window)), crops)
     return crops[..., :width]

@@ -31,6 +31,8 @@ PATCHES_AT_ONCE = 512
 
 _WINDOWS_PER_THREAD = 8000  # fewer are scanned in less time than a thread takes to wake
 
+_NO_CANDIDATES = np.zeros(0, CANDIDATE)
+
 _fill_patches = with_fixed_types(fill_patches)
 
 
@@ -62,10 +64,10 @@ class Scanner[Workspace](ABC):
 
     def __init__(self, unit: float) -> None:
         self._unit = unit
-        self._free_workspaces: list[tuple[Workspace, int, int]] = []  # each with the limits of its pyramids
+        self._free_workspaces: list[tuple[Workspace, int]] = []  # each with the number of candidates that it holds
 
     @abstractmethod
-    def _make_workspace(self, source_width: int, candidates: int) -> Workspace: ...
+    def _make_workspace(self, candidates: int) -> Workspace: ...
 
     @abstractmethod
     def _scan_some(self, octaves: Octaves, pyramid: Pyramid, next_band: np.ndarray, workspace: Workspace) -> np.ndarray:
@@ -77,37 +79,42 @@ class Scanner[Workspace](ABC):
 
     def scan(self, octaves: Octaves, pyramid: Pyramid, threads: int = 1) -> np.ndarray:
         """The windows that pass every stage, as `CANDIDATE` records in order of level, row and column."""
-        band_count = len(pyramid.bands)
-        if not band_count:
-            return np.zeros(0, CANDIDATE)
         next_band = np.zeros(1, np.int64)
+        if threads == 1 or pyramid.windows < _WINDOWS_PER_THREAD:
+            parts = self._scan_share(octaves, pyramid, next_band)
+        else:
+            threads = min(threads, 1 + pyramid.windows // _WINDOWS_PER_THREAD)
+            shares = run_together(lambda: self._scan_share(octaves, pyramid, next_band), threads)
+            parts = [part for share in shares for part in share]
+        if len(parts) > 1:
+            return _in_order(np.concatenate(parts, dtype=CANDIDATE))
+        return parts[0] if parts else _NO_CANDIDATES
 
-        def work() -> list[np.ndarray]:
-            taken = self._take_workspace(pyramid)
-            arrays = []
-            try:
-                while next_band[0] < band_count:
-                    arrays.append(_in_order(self._scan_some(octaves, pyramid, next_band, taken[0])))
-            finally:
-                next_band[0] = band_count  # after Ctrl-C, the other threads stop too
-            self._free_workspaces.append(taken)
-            return arrays
+    def _scan_share(self, octaves: Octaves, pyramid: Pyramid, next_band: np.ndarray) -> list[np.ndarray]:
+        """The candidates of the bands that this thread gets, in parts that are each in order."""
+        band_count = len(pyramid.bands)
+        taken = self._take_workspace(pyramid)
+        parts = []
+        try:
+            while next_band.item() < band_count:
+                if len(candidates := self._scan_some(octaves, pyramid, next_band, taken[0])):
+                    parts.append(_in_order(candidates))
+        except BaseException:
+            next_band[0] = band_count  # after Ctrl-C, the other threads stop too
+            raise
+        self._free_workspaces.append(taken)
+        return parts
 
-        results = run_together(work, min(threads, 1 + pyramid.windows // _WINDOWS_PER_THREAD))
-        parts = [part for arrays in results for part in arrays]
-        return parts[0] if len(parts) == 1 else _in_order(np.concatenate(parts, dtype=CANDIDATE))
-
-    def _take_workspace(self, pyramid: Pyramid) -> tuple[Workspace, int, int]:
+    def _take_workspace(self, pyramid: Pyramid) -> tuple[Workspace, int]:
         """One that no thread is using, and that is large enough. A new one has room for twice this pyramid's width."""
-        source_width = pyramid.source_width
-        candidates = CANDIDATES_IN_A_CALL + PATCHES_AT_ONCE + self.band_rows * pyramid.widest
+        candidates = CANDIDATES_IN_A_CALL + self.band_rows * pyramid.widest
         try:
             taken = self._free_workspaces.pop()
-            if taken[1] >= source_width and taken[2] >= candidates:
+            if taken[1] >= candidates:
                 return taken
         except IndexError:
             pass
-        return self._make_workspace(2 * source_width, 2 * candidates), 2 * source_width, 2 * candidates
+        return self._make_workspace(2 * candidates), 2 * candidates
 
 
 class SectionClassifier(ABC):

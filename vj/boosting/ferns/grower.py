@@ -16,9 +16,9 @@ from vj.boosting.ferns.search import FernWorkspace, best_question, split_leaves
 from vj.boosting.ferns.table import FernTable, candidate_thresholds
 from vj.boosting.sample_weights import WeightedSamples
 from vj.boosting.trees import Trees
-from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_lanes, store_lanes
+from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_lanes
 from vj.runtime.jit import inline, kernel, non_literal, subkernel
-from vj.runtime.vector_operations import aligned, fetch_and_increment, where
+from vj.runtime.vector_operations import aligned, fetch_and_increment, store, where
 
 _STATE = np.dtype([("taken", "i8"), ("grown", "i8"), ("tasks", "i8")])  # counts of ferns
 
@@ -124,7 +124,7 @@ def _find_leaves(blocks: np.ndarray, questions: np.ndarray, leaves: np.ndarray) 
         for level in range(len(questions)):
             values = load_lanes(blocks[block], questions[level, 0] * BYTE_LANES)
             leaf = where(values > questions[level, 1], leaf | (1 << level), leaf)
-        store_lanes(leaves, block * BYTE_LANES, leaf)
+        store(leaves, block * BYTE_LANES, leaf)
 
 
 @kernel

@@ -10,9 +10,9 @@ import numpy as np
 
 from vj.boosting.binning import GROUP_WIDTH
 from vj.boosting.ferns.table import CANDIDATES
-from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_lanes, store_lanes
+from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_lanes
 from vj.runtime.jit import inline, non_literal, subkernel
-from vj.runtime.vector_operations import Vector, aligned, prefetch, where
+from vj.runtime.vector_operations import Vector, aligned, prefetch, store, where
 
 _PREFETCH_DISTANCE = 24  # rows
 _MOST_IN_A_BYTE = 255
@@ -52,7 +52,7 @@ def _count_above(
     t4, t5 = load_lanes(thresholds[4], column), load_lanes(thresholds[5], column)
     t6 = load_lanes(thresholds[6], column)
     for candidate in range(CANDIDATES):
-        store_lanes(above, candidate * BYTE_LANES, cast_lanes(0, np.float32))
+        store(above, candidate * BYTE_LANES, cast_lanes(0, np.float32))
     for first in range(span.start, span.stop, _MOST_IN_A_BYTE):
         c0 = c1 = c2 = c3 = c4 = c5 = c6 = cast_lanes(0, np.uint8)
         for row in range(first, min(first + _MOST_IN_A_BYTE, span.stop)):
@@ -63,7 +63,7 @@ def _count_above(
             c6 = _counted(c6, values, t6)
         for candidate, count in enumerate((c0, c1, c2, c3, c4, c5, c6)):
             at = candidate * BYTE_LANES
-            store_lanes(above, at, load_lanes(above, at) + cast_lanes(count, np.float32))
+            store(above, at, load_lanes(above, at) + cast_lanes(count, np.float32))
 
 
 @inline
@@ -80,7 +80,7 @@ def best_question(
     """Of one group of features: the greatest gain, and its feature and threshold."""
     rows, bounds, above, gains = workspace.rows[0], workspace.bounds[0], workspace.above, workspace.gains
     for at in range(0, gains.size, BYTE_LANES):
-        store_lanes(gains, at, cast_lanes(0, np.float32))
+        store(gains, at, cast_lanes(0, np.float32))
     for leaf in range(leaves):
         start, middle, end = bounds[2 * leaf], bounds[2 * leaf + 1], bounds[2 * leaf + 2]
         for column in range(0, GROUP_WIDTH, BYTE_LANES):
@@ -89,7 +89,7 @@ def best_question(
             for candidate in range(CANDIDATES):
                 negatives, positives = load_lanes(above[0, candidate], 0), load_lanes(above[1, candidate], 0)
                 gain = _gain(negatives, positives) + _gain(middle - start - negatives, end - middle - positives)
-                store_lanes(gains[candidate], column, load_lanes(gains[candidate], column) + gain)
+                store(gains[candidate], column, load_lanes(gains[candidate], column) + gain)
     best = -1.0, non_literal(0), non_literal(0)
     for candidate in range(CANDIDATES):
         for feature in range(GROUP_WIDTH):

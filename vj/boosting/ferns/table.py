@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.boosting.binning import GROUP_WIDTH, empty_binned
-from vj.runtime.byte_operations import BYTE_LANES, load_lanes, load_pairs, store_lanes
+from vj.runtime.byte_operations import BYTE_LANES, load_lanes, load_pairs
 from vj.runtime.jit import subkernel
-from vj.runtime.vector_operations import aligned, round_up
+from vj.runtime.vector_operations import aligned, round_up, store
 
 CANDIDATES = 7  # thresholds that are tried for each feature
 
@@ -39,13 +39,13 @@ def copy_block_to_groups(table: FernTable, block: int, scratch: np.ndarray) -> N
             target = scratch[turn % 2]
             for at in range(0, half, BYTE_LANES):
                 even, odd = load_pairs(source, 2 * at)
-                store_lanes(target, at, even)
-                store_lanes(target, half + at, odd)
+                store(target, at, even)
+                store(target, half + at, odd)
             source = target
             turn += 1
         rows = table.groups[feature // GROUP_WIDTH, block * BYTE_LANES :]
         for lane in range(BYTE_LANES):
-            store_lanes(rows, lane * GROUP_WIDTH + feature % GROUP_WIDTH, load_lanes(source, lane * BYTE_LANES))
+            store(rows, lane * GROUP_WIDTH + feature % GROUP_WIDTH, load_lanes(source, lane * BYTE_LANES))
 
 
 def candidate_thresholds(table: FernTable, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:

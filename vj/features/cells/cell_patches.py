@@ -23,10 +23,11 @@ from vj.features.cells.channels import (
 )
 from vj.features.warping import PatchPart
 from vj.files.images.pixels import Size
-from vj.runtime.byte_operations import BYTE_LANES, load_quadruples, store_lanes
+from vj.runtime.byte_operations import BYTE_LANES, load_quadruples
 from vj.runtime.jit import inline, subkernel
+from vj.runtime.shuffle_operations import transpose
 from vj.runtime.threads import per_thread
-from vj.runtime.vector_operations import LANES, aligned, round_up, transpose
+from vj.runtime.vector_operations import LANES, aligned, round_up, store
 
 _WIDTH_STEP = 8  # lanes
 _FEW_PATCHES = 4  # so many are copied sooner byte by byte than by transposing
@@ -104,7 +105,7 @@ def _transpose_patches(block: np.ndarray, width: int, patch: CellPatchFormat, wo
             transpose(block, workspace.starts, lane, start, words, lane, BYTE_LANES)
         for word in range(LANES):
             for byte, vector in enumerate(load_quadruples(words, word * BYTE_LANES)):
-                store_lanes(workspace.planes, patch.places[np.uintp(start + 4 * word + byte)] * width, vector)
+                store(workspace.planes, patch.places[np.uintp(start + 4 * word + byte)] * width, vector)
 
 
 @inline

@@ -19,10 +19,9 @@ from vj.runtime.byte_operations import (
     minimum,
     saturating_add,
     saturating_sub,
-    store_lanes,
 )
 from vj.runtime.jit import inline, subkernel
-from vj.runtime.vector_operations import Vector
+from vj.runtime.vector_operations import Vector, store
 
 CELL = 2  # pixels along a cell's side
 BRIGHTNESS, LOCAL_BRIGHTNESS, RED_BLUE, GREEN_MAGENTA, MAGNITUDE, FIRST_DIRECTION = range(6)
@@ -97,10 +96,10 @@ def _fill_gradients(planes: np.ndarray, layout: CellLayout, at: int) -> None:
         upper = saturating_add(at_a[direction], at_b[direction])
         lower = saturating_add(at_c[direction], at_d[direction])
         strength = average(upper, lower)
-        store_lanes(planes, (FIRST_PLANE + FIRST_DIRECTION + direction) * layout.plane + at, strength)
+        store(planes, (FIRST_PLANE + FIRST_DIRECTION + direction) * layout.plane + at, strength)
         magnitude = saturating_add(magnitude, strength)
-    store_lanes(planes, _EDGES * layout.plane + at, magnitude)
-    store_lanes(planes, _GREY * layout.plane + at, average(average(a, b), average(c, d)))
+    store(planes, _EDGES * layout.plane + at, magnitude)
+    store(planes, _GREY * layout.plane + at, average(average(a, b), average(c, d)))
 
 
 @inline
@@ -133,14 +132,14 @@ def _normalise(planes: np.ndarray, layout: CellLayout, scales: Normalisation, at
     edges_around = _mean_of_neighbours(planes, layout, _EDGES * layout.plane + at)
     contrast = average(edges_around, average(edges_around, edges))
 
-    store_lanes(planes, first + BRIGHTNESS * layout.plane, grey >> 1)
-    store_lanes(planes, first + MAGNITUDE * layout.plane, edges >> 1)
+    store(planes, first + BRIGHTNESS * layout.plane, grey >> 1)
+    store(planes, first + MAGNITUDE * layout.plane, edges >> 1)
     gains = gains_for(contrast, 256 * scales.brightness_gain, scales.noise)
-    store_lanes(planes, first + LOCAL_BRIGHTNESS * layout.plane, amplify_difference(grey, grey_around, gains))
+    store(planes, first + LOCAL_BRIGHTNESS * layout.plane, amplify_difference(grey, grey_around, gains))
     gains = gains_for(contrast, 256 * scales.direction_gain, scales.noise)
     for channel in range(FIRST_DIRECTION, CELL_CHANNELS):
         place = first + channel * layout.plane
-        store_lanes(planes, place, amplify(load_lanes(planes, place), gains))
+        store(planes, place, amplify(load_lanes(planes, place), gains))
 
 
 @inline
@@ -153,7 +152,7 @@ def _fill_box_means(planes: np.ndarray, layout: CellLayout, size: int) -> None:
         for at in range(start, start + (layout.rows - 2 * half + 1) * layout.row, BYTE_LANES):
             upper = average(load_lanes(planes, at), load_lanes(planes, at + across))
             lower = average(load_lanes(planes, at + down), load_lanes(planes, at + down + across))
-            store_lanes(planes, at + CELL_CHANNELS * layout.plane, average(upper, lower))
+            store(planes, at + CELL_CHANNELS * layout.plane, average(upper, lower))
 
 
 @subkernel

@@ -20,11 +20,10 @@ from vj.runtime.byte_operations import (
     load_triples,
     minimum,
     saturating_sub,
-    store_lanes,
 )
 from vj.runtime.jit import inline, kernel, non_literal, with_fixed_types
 from vj.runtime.threads import run_together
-from vj.runtime.vector_operations import Vector, fetch_and_increment
+from vj.runtime.vector_operations import Vector, fetch_and_increment, store
 
 EITHER_ORDER, RED_LAST, RED_FIRST = 0, 1, -1  # of the channels; the last two give true colour
 
@@ -62,7 +61,7 @@ def _fill_grey(pixels: np.ndarray, grey: np.ndarray) -> None:
     in_vectors = len(grey) // BYTE_LANES * BYTE_LANES
     for at in range(0, in_vectors, BYTE_LANES):
         first, green, last = load_triples(pixels, 3 * at)
-        store_lanes(grey, at, average(average(first, last), green))
+        store(grey, at, average(average(first, last), green))
     for at in range(in_vectors, len(grey)):
         grey[at] = (((pixels[3 * at] + pixels[3 * at + 2] + 1) >> 1) + pixels[3 * at + 1] + 1) >> 1
 
@@ -85,12 +84,12 @@ def _fill_chroma(
     else:
         for wanted in range(0, len(upper), BYTE_LANES):
             x = vector_start(wanted, len(upper))
-            store_lanes(mixed, x, average(load_lanes(upper, x), load_lanes(lower, x)))
+            store(mixed, x, average(load_lanes(upper, x), load_lanes(lower, x)))
     for x in range(0, 2 * width, BYTE_LANES):
         channels = load_triples(mixed, 3 * x)
-        store_lanes(first, x, channels[0])
-        store_lanes(green, x, channels[1])
-        store_lanes(last, x, channels[2])
+        store(first, x, channels[0])
+        store(green, x, channels[1])
+        store(last, x, channels[2])
     blue, red = (last, first) if order == RED_FIRST else (first, last)
     for wanted in range(0, width, BYTE_LANES):
         x = vector_start(wanted, width)
@@ -98,10 +97,10 @@ def _fill_chroma(
         magenta = average(b, r)
         gains = gains_for(average(magenta, g), 32768.0, _DARKNESS)
         if order == EITHER_ORDER:
-            store_lanes(red_blue, x, amplify(saturating_sub(r, b) | saturating_sub(b, r), gains))
+            store(red_blue, x, amplify(saturating_sub(r, b) | saturating_sub(b, r), gains))
         else:
-            store_lanes(red_blue, x, amplify_difference(r, b, gains))
-        store_lanes(green_magenta, x, amplify_difference(g, magenta, gains + gains))
+            store(red_blue, x, amplify_difference(r, b, gains))
+        store(green_magenta, x, amplify_difference(g, magenta, gains + gains))
 
 
 @with_fixed_types

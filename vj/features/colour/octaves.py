@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.files.images.pixels import Size
-from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_pairs, store_lanes
+from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_pairs
 from vj.runtime.jit import inline, kernel, non_literal, subkernel, with_fixed_types
-from vj.runtime.vector_operations import Vector
+from vj.runtime.vector_operations import Vector, store
 
 OCTAVE_GAP = 2 * BYTE_LANES  # bytes after each octave, because pixels are read and written a vector at a time
 
@@ -74,7 +74,7 @@ def halve_rows(pixels: np.ndarray, plane: np.ndarray, octave: int, picture: int,
         for wanted in range(0, width, BYTE_LANES):
             x = vector_start(wanted, width)
             sums = _pair_sums(pixels, upper + 2 * x) + _pair_sums(pixels, upper + large_width + 2 * x)
-            store_lanes(pixels, target + x, cast_lanes((sums + 2) >> 2, np.uint8))
+            store(pixels, target + x, cast_lanes((sums + 2) >> 2, np.uint8))
 
 
 @with_fixed_types
@@ -92,6 +92,17 @@ def finish_octaves(pixels: np.ndarray, table: np.ndarray, pictures: int, done: i
         _halve(pixels, table, pictures, done)
     pixels.setflags(write=False)  # the kernels are then compiled for one type of array
     return Octaves(pixels, table)
+
+
+@functools.lru_cache(1024)
+def _plan_first_octave(shape: tuple[int, int]) -> np.ndarray:
+    return plan_octaves(shape[::-1], 1, 1, False)[0][:1]
+
+
+def first_octave(grey: np.ndarray) -> Octaves:
+    """The grey picture alone, without planes of colour. It is all that a scan by OpenCV's rules reads."""
+    content = b"".join((np.ascontiguousarray(grey).data, bytes(OCTAVE_GAP)))
+    return Octaves(np.frombuffer(content, np.uint8), _plan_first_octave(grey.shape))
 
 
 def make_octaves(planes: Sequence[np.ndarray], octaves: int, true_colour: bool = False) -> Octaves:

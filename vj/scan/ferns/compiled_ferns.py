@@ -21,10 +21,9 @@ from vj.runtime.byte_operations import (
     look_up,
     look_up_wide,
     saturating_add,
-    store_lanes,
 )
 from vj.runtime.jit import inline, non_literal
-from vj.runtime.vector_operations import LANES, Vector, aligned, mask_to_bits, round_up, where
+from vj.runtime.vector_operations import LANES, Vector, aligned, mask_to_bits, round_up, store, where
 
 _TABLE_BITS = TABLE_SIZE.bit_length() - 1
 _WIDE_TABLE_BITS = WIDE_TABLE_SIZE.bit_length() - 1
@@ -151,7 +150,7 @@ def run_fern_stages(ferns: CompiledFerns, block: Block, alive: int, sums: np.nda
             break
         totals = _add_stage_votes(ferns, block, stage, totals)
         alive &= mask_to_bits(totals >= ferns.stage_thresholds[stage])
-        store_lanes(sums, (stage + 1) * pitch, totals)
+        store(sums, (stage + 1) * pitch, totals)
     return alive
 
 

@@ -23,7 +23,7 @@ from vj.features.cells.channels import (
 from vj.features.colour.octaves import Octaves
 from vj.features.warping import PatchPart, make_warp_scratch, warp
 from vj.files.images.pixels import Size
-from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_pairs, store_lanes
+from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_pairs
 from vj.runtime.jit import inline, kernel, non_literal, subkernel, with_fixed_types
 from vj.runtime.vector_operations import LANES, aligned, fetch_and_increment, load, lowest_bit, store
 from vj.scan.ferns.compiled_ferns import CompiledFerns, compile_ferns, lane_bits, run_fern_stages
@@ -74,8 +74,8 @@ def _fill_tile(
         start = (PIXELS + y % 2 * 2) * _PLANE + y // 2 * row
         for x in range(0, row, BYTE_LANES):
             even, odd = load_pairs(workspace.pixels, y * grey.pitch + 2 * x)
-            store_lanes(planes, start + x, even)
-            store_lanes(planes, start + _PLANE + x, odd)
+            store(planes, start + x, even)
+            store(planes, start + _PLANE + x, odd)
     fill_planes(
         planes, CellLayout(non_literal(_PLANE), row, non_literal(1), height, plan.box_sizes), plan.normalisation
     )
@@ -112,7 +112,7 @@ def _scan_tile(
         alive = 0
         for start in range(first_of_row, min(at + BYTE_LANES, end), row):
             alive |= lane_bits(start - at, start + columns - at)
-        store_lanes(workspace.sums, 0, head_start)
+        store(workspace.sums, 0, head_start)
         alive = run_fern_stages(ferns, (workspace.planes[at:], workspace.offsets, 1, False), alive, workspace.sums, 0)
         while alive:
             lane = lowest_bit(alive)
@@ -167,7 +167,7 @@ class FernScanner(Scanner[_TileWorkspace]):
         self._scan_bands = with_fixed_types(_scan_bands)
         super().__init__(self._compiled.vote_step)
 
-    def _make_workspace(self, source_width: int, candidates: int) -> _TileWorkspace:
+    def _make_workspace(self, candidates: int) -> _TileWorkspace:
         return _TileWorkspace(
             warp_scratch=make_warp_scratch(_TALLEST_TILE),
             pixels=aligned(CELL * CELL * _PLANE, np.uint8),

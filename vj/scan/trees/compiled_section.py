@@ -12,13 +12,16 @@ from vj.boosting.trees import Trees
 from vj.cascade.sections import TreeSection
 from vj.features.feature_types import FeatureType
 from vj.features.integral_images import TableLayout
-from vj.features.rectangles import FeatureOffsets, feature_offsets
+from vj.features.rectangles import LOADS, FeatureOffsets, feature_offsets
 
 # Votes are whole multiples of `CompiledSection.unit`, so their sum is exact in any order. Sums stay within ±2**30,
 # which leaves the lowest integers free as ids for the nodes of a tree.
 _LARGEST_SUM = 2**30
 _FIRST_NODE_ID = -(2**31)
 LARGEST_INITIAL_SUM = 128.0  # that a window may bring along from the section before
+
+_NODE_COST = 5  # beyond its feature's loads, and in their time
+_STAGE_COST = 25  # beyond its nodes
 
 _DEEP_TREE = 10  # nodes, from which most nodes of a tree are reached by no lane of a block
 MAX_TRAVERSED_NODES = 512  # in the trees that are traversed together
@@ -28,24 +31,52 @@ _NODE = np.dtype([
     ("is_root", "?"), ("is_last", "?"), ("id", "i4"),  # within its tree
     ("threshold", "f4"),
     ("left", "i4"), ("right", "i4"),  # what each branch leads to: a child's id, or a leaf's vote
+    ("left_gain", "i4"),  # of a stump: its left vote less its right one
     ("weight0", "i4"), ("weight1", "i4"), ("weight2", "i4"),  # of its feature's rectangles
     ("tree_size", "i4"),
     ("left_vote", "i4"), ("right_vote", "i4"),  # 0 where there is a child
     ("left_child", "u2"), ("right_child", "u2"),  # how many nodes ahead; 0 for a leaf
 ], align=True)  # fmt: skip
 
+# A stage's trees are run in groups, so that each loop is short and predictable. The sum is the same in any order.
+# The first groups are the stumps of each form. Then come the deeper trees, and then all that need the full table.
+DEEPER = len(LOADS)
+LONG = DEEPER + 1
+_GROUPS = LONG + 1
+
+_STAGE = np.dtype([
+    ("groups", "u4", (_GROUPS + 1,)),  # the node at which each starts, and then the stage's end
+    ("right_votes", "i4"),  # the sum of those of its groups of stumps
+    ("threshold", "i4"),  # in units
+])  # fmt: skip
+
 
 class CompiledSection(NamedTuple):
     """It can run on integral images of several layouts: those of tiles, and that of patches."""
 
     nodes: np.ndarray  # _NODE (nodes,)
-    corners: np.ndarray  # int32 (layouts, nodes and some spare rows, loads)
-    subsets: np.ndarray  # int32 (nodes and a spare row, 8) for local binary patterns
-    stage_starts: np.ndarray  # int64 (stages + 1,), in nodes
-    stage_thresholds: np.ndarray  # int32 (stages,), in units
+    corners: np.ndarray  # int32 (layouts, nodes, loads)
+    subsets: np.ndarray  # uint8 (nodes, 32) for local binary patterns, and else (nodes, 0)
+    stages: np.ndarray  # _STAGE (stages,)
     cumulative: bool
     traverses: bool  # whether only the nodes that some lane reaches are run, and not all
     unit: float
+
+    @property
+    def stage_nodes(self) -> np.ndarray:
+        """int64 (stages,): the number of nodes in each."""
+        return self.total_of(np.ones(len(self.nodes), np.int64))
+
+    def total_of(self, values: np.ndarray, first_group: int = 0) -> np.ndarray:
+        """For each stage, the sum of the `values` of its nodes from a group on."""
+        before = np.append(0, values.cumsum())
+        return before[self.stages["groups"][:, -1]] - before[self.stages["groups"][:, first_group]]
+
+    @property
+    def stage_costs(self) -> np.ndarray:
+        """The time that each stage takes on a block of neighbouring windows, in loads from a table."""
+        costs = LOADS[self.nodes["form"]] + _NODE_COST
+        return _STAGE_COST + self.total_of(costs) + self.total_of(costs, LONG)
 
 
 def _vote_unit(section: TreeSection) -> float:
@@ -70,6 +101,7 @@ def _pack_nodes(trees: Trees, offsets: FeatureOffsets, unit: float) -> np.ndarra
     nodes["id"] = ids
     nodes["threshold"] = trees.thresholds
     nodes["left"], nodes["right"] = np.where(trees.children > 0, ids[:, None] + trees.children, votes).T
+    nodes["left_gain"] = (votes[:, 0] - votes[:, 1]).astype(np.int64)  # it may wrap around, as the sums then do
     nodes["weight0"], nodes["weight1"], nodes["weight2"] = offsets.weights.T
     nodes["tree_size"] = tree_sizes
     nodes["left_vote"], nodes["right_vote"] = votes.T
@@ -85,29 +117,35 @@ def _worth_traversing(section: TreeSection, offsets: FeatureOffsets) -> bool:
     return bool(only_differences and deep and sizes.max() <= MAX_TRAVERSED_NODES)
 
 
-def compile_section(section: TreeSection, layouts: list[TableLayout]) -> CompiledSection:
-    features = section.node_features
-    offsets = [feature_offsets(features, section.feature_type, layout) for layout in layouts]
-    unit = _vote_unit(section)
-    nodes = _pack_nodes(section.trees, offsets[0], unit)
-    tree_starts = np.append(0, np.cumsum(section.trees.sizes, dtype=np.int64))
-    stage_starts = tree_starts[np.append(0, np.cumsum(section.stage_sizes, dtype=np.int64))]
-
-    # Within a stage, the deeper trees run first and then the stumps, form by form. The choice of loop is then
-    # predictable, and the sum is the same.
-    stage_of_node = np.repeat(np.arange(len(section.stage_sizes)), np.diff(stage_starts))
-    order = np.lexsort((np.where(nodes["tree_size"] == 1, nodes["form"], -1), stage_of_node))
-    order_with_spare_rows = np.append(order, np.arange(len(order), len(offsets[0].corners)))
-    subsets = section.subsets[order] if section.feature_type == FeatureType.LBP else section.subsets
+def _group_nodes(section: TreeSection, nodes: np.ndarray, unit: float) -> tuple[np.ndarray, np.ndarray]:
+    """The order of the nodes by stage and group, and the records of the stages."""
+    trees = section.trees
+    stage_count = len(section.stage_sizes)
+    stage_of_node = np.repeat(np.repeat(np.arange(stage_count), section.stage_sizes), trees.sizes)
+    is_short = np.logical_and.reduceat(section.node_features.fit_into_16_bits(section.feature_type), trees.roots)
+    groups = np.where(np.repeat(is_short, trees.sizes), np.where(nodes["tree_size"] == 1, nodes["form"], DEEPER), LONG)
+    keys = stage_of_node * _GROUPS + groups
+    order = keys.argsort(kind="stable")
 
     limits = np.iinfo(np.int32)
-    thresholds = np.ceil(section.stage_thresholds / np.float64(unit)).clip(limits.min, limits.max)
+    stages = np.zeros(stage_count, _STAGE)
+    stages["groups"] = np.searchsorted(keys[order], np.arange(stage_count)[:, None] * _GROUPS + np.arange(_GROUPS + 1))
+    stages["right_votes"] = np.bincount(stage_of_node, nodes["right_vote"] * (groups < DEEPER), stage_count)
+    stages["threshold"] = np.ceil(section.stage_thresholds / np.float64(unit)).clip(limits.min, limits.max)
+    return order, stages
+
+
+def compile_section(section: TreeSection, layouts: list[TableLayout]) -> CompiledSection:
+    offsets = [feature_offsets(section.node_features, section.feature_type, layout) for layout in layouts]
+    unit = _vote_unit(section)
+    nodes = _pack_nodes(section.trees, offsets[0], unit)
+    order, stages = _group_nodes(section, nodes, unit)
+    is_lbp = section.feature_type == FeatureType.LBP
     return CompiledSection(
         nodes=nodes[order],
-        corners=np.stack([in_layout.corners[order_with_spare_rows] for in_layout in offsets]),
-        subsets=np.pad(subsets, ((0, 1), (0, 0))),
-        stage_starts=stage_starts,
-        stage_thresholds=thresholds.astype(np.int32),
+        corners=np.stack([in_layout.corners[order] for in_layout in offsets]),
+        subsets=section.subsets[order].astype("<i4").view(np.uint8) if is_lbp else np.zeros((len(order), 0), np.uint8),
+        stages=stages,
         cumulative=section.cumulative,
         traverses=_worth_traversing(section, offsets[0]),
         unit=unit,

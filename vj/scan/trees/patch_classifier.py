@@ -1,7 +1,7 @@
 """Running a section on separate patches, with compaction of the survivors.
 
 After a few stages, a block has only one or two live lanes. Compaction packs the surviving patches into full blocks
-again. The last stages of a scan, the later sections and the training samples all take this path.
+again. The later sections of a model and the training samples take this path.
 """
 
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from vj.scan.section_runners import PATCHES_AT_ONCE, SectionClassifier, in_chunk
 from vj.scan.trees.attentional_cascade import run_stages
 from vj.scan.trees.compiled_section import LARGEST_INITIAL_SUM, CompiledSection, compile_section
 from vj.scan.trees.weak_classifiers import add_stage_votes
-from vj.scan.trees.window_blocks import Blocks, first_lanes, make_blocks
+from vj.scan.trees.window_blocks import BLOCK, Blocks, Tables, first_lanes, make_blocks
 
 _TABLE_BYTES = 250_000  # integrated at a time, to stay in the second-level cache
 # A compaction integrates the survivors again. It pays only after so many nodes for each entry of a patch's table.
@@ -29,7 +29,7 @@ _NODES_BEFORE_CHANNEL_COMPACTION = 0.5
 
 
 class PatchPlan(NamedTuple):
-    """How patches are run through a compiled section, whose last layout is that of `patch`."""
+    """How patches are run through a section that was compiled for the layout of `patch`."""
 
     patch: PatchFormat
     compactions: np.ndarray  # int64: the stages before which the patches are packed into full blocks, then the end
@@ -41,18 +41,18 @@ class PatchWorkspace(NamedTuple):
     starts: np.ndarray  # int32 (PATCHES_AT_ONCE + LANES,): the byte at which each survivor's patch starts
     sums: np.ndarray  # int32, the same shape
     words: np.ndarray  # scratch memory for `integrate_block`
-    table: np.ndarray  # int32: the integral images of the blocks
+    tables: Tables
     blocks: Blocks
 
 
-def plan_compactions(section: CompiledSection, patch: PatchFormat, first_stage: int) -> PatchPlan:
+def _plan_compactions(section: CompiledSection, patch: PatchFormat) -> PatchPlan:
     """Compact whenever the nodes that were run have doubled, if they are enough to pay for it."""
-    starts = section.stage_starts
+    starts = np.append(0, section.stage_nodes.cumsum())
     stage_count = len(starts) - 1
     nodes_per_entry = _NODES_BEFORE_CHANNEL_COMPACTION if patch.channels else _NODES_BEFORE_COMPACTION
     min_nodes = nodes_per_entry * patch.block / LANES
-    compactions = [first_stage]
-    for stage in range(first_stage + 1, stage_count):
+    compactions = [0]
+    for stage in range(1, stage_count):
         nodes_before = starts[compactions[-1]]
         if starts[stage] >= max(nodes_before + min_nodes, 2 * nodes_before):
             compactions.append(stage)
@@ -61,11 +61,12 @@ def plan_compactions(section: CompiledSection, patch: PatchFormat, first_stage: 
 
 def make_patch_workspace(patch: PatchFormat) -> PatchWorkspace:
     block_count = max(1, _TABLE_BYTES // (4 * patch.block))
+    table = aligned(block_count * patch.block + LANES, np.int32)
     return PatchWorkspace(
         starts=aligned(PATCHES_AT_ONCE + LANES, np.int32),
         sums=aligned(PATCHES_AT_ONCE + LANES, np.int32),
         words=aligned(patch.size // 4 * LANES, np.int32),
-        table=aligned(block_count * patch.block + LANES, np.int32),
+        tables=Tables(table, table),
         blocks=make_blocks(block_count),
     )
 
@@ -85,12 +86,13 @@ def _fill_blocks(patches: np.ndarray, first: int, count: int, patch: PatchFormat
     for start in range(first, min(count, first + len(blocks.alive) * LANES), LANES):
         origin = block * patch.block
         inverse_contrasts, has_contrast = integrate_block(
-            patches, workspace.starts, start, patch, workspace.words, workspace.table, origin
+            patches, workspace.starts, start, patch, workspace.words, workspace.tables.full, origin
         )
+        blocks.listed[block] = block
         blocks.origins[block] = origin
-        blocks.alive[block] = has_contrast & first_lanes(count - start)
-        store(blocks.inverse_contrasts, block * LANES, inverse_contrasts)
-        store(blocks.sums, block * LANES, load(workspace.sums, start))
+        blocks.alive[block] = has_contrast & first_lanes(count - start, LANES)
+        store(blocks.inverse_contrasts, block * BLOCK, inverse_contrasts)
+        store(blocks.sums, block * BLOCK, load(workspace.sums, start))
         block += 1
     return block
 
@@ -104,21 +106,21 @@ def classify_patches(
     Returns how many pass. `workspace.starts` and `workspace.sums` then describe those, in their old order.
     """
     blocks = workspace.blocks
-    layout = len(section.corners) - 1
+    layout = non_literal(0)
     _list_patches(workspace, plan.patch, count)
     for index in range(len(plan.compactions) - 1):
         stages = range(plan.compactions[index], plan.compactions[index + 1])
         survivors = 0
         for first in range(0, count, len(blocks.alive) * LANES):
             block_count = _fill_blocks(patches, first, count, plan.patch, workspace)
-            for block in range(run_stages(section, layout, stages, workspace.table, blocks, block_count)):
-                first_of_block = first + blocks.origins[block] // plan.patch.block * LANES
+            for block in blocks.listed[: run_stages(section, layout, stages, workspace.tables, blocks, block_count)]:
+                first_of_block = first + block * LANES
                 alive = blocks.alive[block]
                 while alive:
                     lane = lowest_bit(alive)
                     alive &= alive - 1
                     workspace.starts[survivors] = workspace.starts[first_of_block + lane]
-                    workspace.sums[survivors] = blocks.sums[block * LANES + lane]
+                    workspace.sums[survivors] = blocks.sums[block * BLOCK + lane]
                     survivors += 1
         count = survivors
     return count
@@ -135,9 +137,10 @@ def _fill_stage_sums(
     for first in range(0, count, len(blocks.alive) * LANES):
         block_count = _fill_blocks(patches, first, count, patch, workspace)
         for stage in range(stage_count):
-            add_stage_votes(section, non_literal(0), stage, workspace.table, blocks, block_count)
-            for lane in range(min(block_count * LANES, count - first)):
-                sums[stage, first + lane] = blocks.sums[lane] * section.unit
+            add_stage_votes(section, non_literal(0), stage, workspace.tables, blocks, block_count)
+            for index in range(min(block_count * LANES, count - first)):
+                block, lane = divmod(index, LANES)
+                sums[stage, first + index] = blocks.sums[block * BLOCK + lane] * section.unit
 
 
 class PatchClassifier(SectionClassifier):
@@ -145,7 +148,7 @@ class PatchClassifier(SectionClassifier):
         super().__init__(section, scanned_box)
         self._patch = section.patch_format
         self._compiled = compile_section(section, [self._patch.layout])
-        self._plan = plan_compactions(self._compiled, self._patch, 0)
+        self._plan = _plan_compactions(self._compiled, self._patch)
         self._classify_patches = with_fixed_types(classify_patches)
         self._fill_stage_sums = with_fixed_types(_fill_stage_sums)
         self._workspace = per_thread(lambda: make_patch_workspace(self._patch))

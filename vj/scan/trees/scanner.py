@@ -4,80 +4,96 @@ import numpy as np
 
 from vj.cascade.sections import TreeSection
 from vj.features.colour.octaves import Octaves
-from vj.features.feature_types import FeatureType
-from vj.features.integral_images import GREY, SQUARES, TableLayout
-from vj.features.patches import PatchFormat
+from vj.features.integral_images import GREY, SQUARES, TILTED, TableLayout
 from vj.files.images.pixels import Size
 from vj.runtime.jit import with_fixed_types
-from vj.runtime.vector_operations import LANES, aligned, round_up
-from vj.scan.pyramid import BAND_ROWS, Pyramid
+from vj.runtime.packed_arguments import Packed, pack
+from vj.runtime.vector_operations import aligned, round_up
+from vj.scan.pyramid import BAND_ROWS, Level, Pyramid, make_pyramid
 from vj.scan.resizing import make_resize_workspace
-from vj.scan.section_runners import CANDIDATE, CANDIDATES_IN_A_CALL, PATCHES_AT_ONCE, Scanner
-from vj.scan.trees.compiled_section import CompiledSection, compile_section
-from vj.scan.trees.patch_classifier import make_patch_workspace, plan_compactions
-from vj.scan.trees.sliding_window import (
-    BLOCKS_AT_ONCE,
-    SCAN_COUNTS,
-    TILE_COLUMNS,
-    ScanPlan,
-    ScanWorkspace,
-    scan_bands,
-)
-from vj.scan.trees.window_blocks import make_blocks
+from vj.scan.section_runners import CANDIDATE, Scanner
+from vj.scan.trees.compaction import compacted_corners, make_survivors, plan_compaction
+from vj.scan.trees.compiled_section import LONG, CompiledSection, compile_section
+from vj.scan.trees.sliding_window import ScanPlan, ScanSetup, ScanWorkspace, TilePlan, scan_bands
+from vj.scan.trees.stage_order import SAMPLE_SIDE, fastest_order, sample_picture
+from vj.scan.trees.window_blocks import BLOCK, Tables, make_blocks
 
-# Nodes for each entry of a patch's table, after which survivors are copied out. Wider blocks are emptier, so with
-# more lanes it pays sooner.
-_NODES_ON_TILES = 2.4 / LANES
+_TILE_COLUMNS = 128  # of windows
+_STEPS = 1, 2  # pixels between windows. Each has a layout for tiles, and after those comes one for compacted blocks.
+_SAMPLE_WINDOWS = 64  # across and down
+
+_scan_bands = with_fixed_types(scan_bands)
 
 
 def _tile_layout(window: Size, step: int) -> TableLayout:
-    row = step * round_up(TILE_COLUMNS + window[0] // step + 1)
+    row = step * round_up(_TILE_COLUMNS + window[0] // step + 1, BLOCK)
     rows = (BAND_ROWS - 1) * step + window[1] + 2
     return TableLayout(plane=row * rows, row=row, phases=step, column=1)
 
 
-def _stages_on_tiles(section: TreeSection, compiled: CompiledSection, patch: PatchFormat) -> int:
-    """A window that has survived many nodes is likely to survive as many more, which repays making a patch of it."""
-    nodes = _NODES_ON_TILES * patch.block / LANES
-    if section.feature_type == FeatureType.LBP:  # whose nodes cost twice as much
-        nodes /= 2
-    return min(int(np.searchsorted(compiled.stage_starts, nodes)), len(compiled.stage_thresholds))
-
-
-class TreeScanner(Scanner[ScanWorkspace]):
+class TreeScanner(Scanner[Packed[ScanSetup]]):
     def __init__(self, section: TreeSection) -> None:
-        width, height = section.window
-        patch = section.patch_format
-        tile_layouts = _tile_layout(section.window, 1), _tile_layout(section.window, 2)
+        self._section = section
+        self._layouts = [_tile_layout(section.window, step) for step in _STEPS]
+        compiled = compile_section(section, self._layouts)
+        self._runs, in_blocks = zip(*map(compacted_corners, compiled.corners), strict=True)
+        self._compiled = compiled._replace(corners=np.stack([*compiled.corners, *in_blocks]))
+        if not section.cumulative and len(compiled.stages):
+            self._compiled = self._compiled._replace(stages=compiled.stages[self._fastest_order()])
+        self._plan = self._make_plan(self._compiled)
+        super().__init__(compiled.unit)
+
+    def _fastest_order(self) -> list[int]:
+        step = _STEPS[-1]
+        width, height = (step * _SAMPLE_WINDOWS + side for side in self._section.window)
+        level = Level(
+            0, SAMPLE_SIDE, SAMPLE_SIDE, width, height, 0, 0, step, _SAMPLE_WINDOWS, _SAMPLE_WINDOWS, False, 1, 1
+        )
+        pyramid = make_pyramid([level], 1)
+        memory = self._make_memory(pyramid.windows)
+
+        def passing(stages: list[int]) -> np.ndarray:
+            chosen = self._compiled._replace(stages=self._compiled.stages[stages])
+            setup = pack(ScanSetup(chosen, self._make_plan(chosen), memory))
+            candidates = self._scan_some(sample_picture(), pyramid, np.zeros(1, np.int64), setup)
+            return candidates["y"] * width + candidates["x"]
+
+        return fastest_order(self._compiled.stage_costs, passing)
+
+    def _make_plan(self, compiled: CompiledSection) -> ScanPlan:
+        width, height = self._section.window
         inner_x, inner_y = np.array([1, width - 1, width - 1, 1]), np.array([1, height - 1, 1, height - 1])
-        inner_corners = tuple(tuple(layout.offsets(GREY, inner_x, inner_y).tolist()) for layout in tile_layouts)
-        self._compiled = compile_section(section, [*tile_layouts, patch.layout])
-        patch_plan = plan_compactions(self._compiled, patch, _stages_on_tiles(section, self._compiled, patch))
-        self._plan = ScanPlan(tile_layouts, inner_corners, patch_plan)
-        self._scan_bands = with_fixed_types(scan_bands)
-        super().__init__(self._compiled.unit)
+        tiles = tuple(
+            TilePlan(
+                layout,
+                tuple(layout.offsets(GREY, inner_x, inner_y).tolist()),
+                plan_compaction(compiled, index, len(_STEPS) + index, self._runs[index]),
+            )
+            for index, layout in enumerate(self._layouts)
+        )
+        patch = self._section.patch_format
+        reads_tilted = compiled.corners[0].max(axis=1, initial=0) >= TILTED * self._layouts[0].plane
+        tilted_and_long = bool(compiled.total_of(reads_tilted, LONG).any())
+        return ScanPlan(width, height, patch.contrast_floor, patch.tilted, tilted_and_long, _TILE_COLUMNS, tiles)
+
+    def _make_memory(self, candidates: int) -> ScanWorkspace:
+        layout = self._layouts[-1]
+        windows = BAND_ROWS * _TILE_COLUMNS
+        return ScanWorkspace(
+            resizing=make_resize_workspace(max(layout.row, layout.plane // layout.row)),
+            pixels=aligned(layout.plane, np.uint8),
+            tables=Tables(aligned(SQUARES * layout.plane, np.int16), aligned((SQUARES + 1) * layout.plane, np.int32)),
+            blocks=make_blocks(windows // BLOCK),
+            next_skips=np.zeros(BAND_ROWS, np.int64),
+            survivors=make_survivors(windows, max(map(len, self._runs))),
+            candidates=np.empty(candidates, CANDIDATE),
+        )
+
+    def _make_workspace(self, candidates: int) -> Packed[ScanSetup]:
+        return pack(ScanSetup(self._compiled, self._plan, self._make_memory(candidates)))
 
     def _scan_some(
-        self, octaves: Octaves, pyramid: Pyramid, next_band: np.ndarray, workspace: ScanWorkspace
+        self, octaves: Octaves, pyramid: Pyramid, next_band: np.ndarray, workspace: Packed[ScanSetup]
     ) -> np.ndarray:
-        count = self._scan_bands(
-            octaves.pixels, pyramid.levels, pyramid.bands, next_band, CANDIDATES_IN_A_CALL,
-            self._compiled, self._plan, workspace,
-        )  # fmt: skip
-        return workspace.candidates[:count]
-
-    def _make_workspace(self, source_width: int, candidates: int) -> ScanWorkspace:
-        layout = self._plan.tile_layouts[1]
-        patch = self._plan.patch_plan.patch
-        return ScanWorkspace(
-            resizing=make_resize_workspace(layout.row, source_width),
-            pixels=aligned(layout.plane, np.uint8),
-            table=aligned((SQUARES + 1) * layout.plane, np.int32),
-            blocks=make_blocks(BLOCKS_AT_ONCE),
-            next_skips=np.zeros(BAND_ROWS, np.int64),
-            patch_workspace=make_patch_workspace(patch),
-            patches=aligned((PATCHES_AT_ONCE, patch.size), np.uint8),
-            waiting=np.zeros(PATCHES_AT_ONCE, CANDIDATE),
-            candidates=np.empty(candidates, CANDIDATE),
-            counts=np.zeros(1, SCAN_COUNTS),
-        )
+        count = _scan_bands(workspace, octaves.pixels, pyramid.levels, pyramid.bands, next_band)
+        return workspace.content.workspace.candidates[:count]

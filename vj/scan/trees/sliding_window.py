@@ -1,49 +1,64 @@
 """The sliding-window kernel: bands of pyramid levels go in, and the windows that pass every stage come out.
 
 A band is resized and integrated one tile at a time. The first stages run on the tile, with neighbouring windows in
-the lanes of a vector. The survivors are then copied out as patches, which run through the remaining stages.
+the lanes of a vector. Once few of those are alive, compaction moves them into full blocks for the remaining stages.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from vj.features.integral_images import SQUARES, TableLayout, integrate_tile, integrate_tilted, rectangle_sum
+from vj.features.integral_images import (
+    SQUARES,
+    TableLayout,
+    integrate_squares,
+    integrate_tile,
+    integrate_tilted,
+    rectangle_sum,
+)
 from vj.features.patches import UNNORMALISED
-from vj.features.variance_normalisation import variance_normalisation
-from vj.runtime.jit import kernel, non_literal, subkernel
+from vj.features.variance_normalisation import has_contrast, inverse_contrast
+from vj.runtime.jit import inline, kernel, non_literal, subkernel
+from vj.runtime.packed_arguments import Packed, unpack
 from vj.runtime.vector_operations import (
     LANES,
-    copy_32_bytes,
+    bit_count,
     fetch_and_increment,
     full,
-    lowest_bit,
+    load_like,
+    load_register,
     mask_to_bits,
     store,
 )
 from vj.scan.resizing import ResizeWorkspace, resize_tile
-from vj.scan.section_runners import WINDOWS_IN_A_CALL
-from vj.scan.trees.attentional_cascade import passing_lanes, reject, run_stages
+from vj.scan.section_runners import CANDIDATES_IN_A_CALL, WINDOWS_IN_A_CALL
+from vj.scan.trees.attentional_cascade import passing_lanes, reject
+from vj.scan.trees.compaction import CompactionPlan, Survivors, list_survivors, run_compacted
 from vj.scan.trees.compiled_section import CompiledSection
-from vj.scan.trees.patch_classifier import PatchPlan, PatchWorkspace, classify_patches
 from vj.scan.trees.weak_classifiers import add_stage_votes
-from vj.scan.trees.window_blocks import Blocks, drop_dead_blocks, first_lanes
+from vj.scan.trees.window_blocks import BLOCK, Blocks, Tables, first_lanes, list_live_blocks
 
-TILE_COLUMNS = 8 * LANES  # of windows. Tiles have a fixed pitch, so a feature's offsets never change.
-BLOCKS_AT_ONCE = 1024 // LANES  # they run through the stages together, and stay in the first-level cache
-
-_EVEN_LANES = 0x5555_5555
+_EVEN_LANES = 0x5555_5555_5555
 
 
-SCAN_COUNTS = np.dtype([("waiting", "i8"), ("candidates", "i8")])
+class TilePlan(NamedTuple):
+    """For one step between windows. Tiles have a fixed pitch, so a feature's offsets never change."""
+
+    layout: TableLayout
+    inner_corners: tuple[int, ...]  # those of the window without its outermost pixels
+    compaction: CompactionPlan
 
 
 class ScanPlan(NamedTuple):
-    """How a compiled section slides. Its first two layouts are those of tiles, for steps of 1 and 2 pixels."""
+    """How a compiled section slides."""
 
-    tile_layouts: tuple[TableLayout, TableLayout]
-    inner_corners: tuple[tuple[int, ...], ...]  # in each layout, those of the window without its outermost pixels
-    patch_plan: PatchPlan  # for the stages that do not run on tiles
+    width: int  # of its window
+    height: int
+    contrast_floor: float
+    tilted: bool  # whether any feature is
+    tilted_and_long: bool  # whether any such feature is read from the full table
+    tile_columns: int  # of windows
+    tiles: tuple[TilePlan, ...]  # for steps of 1 and 2 pixels
 
 
 class ScanWorkspace(NamedTuple):
@@ -51,40 +66,58 @@ class ScanWorkspace(NamedTuple):
 
     resizing: ResizeWorkspace
     pixels: np.ndarray  # uint8: a tile
-    table: np.ndarray  # int32: its integral images
+    tables: Tables
     blocks: Blocks
     next_skips: np.ndarray  # int64: under OpenCV's rules, for each row of a band, the column to skip next
-    patch_workspace: PatchWorkspace
-    patches: np.ndarray  # uint8: the survivors of the tiles, which wait for the remaining stages
-    waiting: np.ndarray  # CANDIDATE: where each of those came from
+    survivors: Survivors
     candidates: np.ndarray  # CANDIDATE: the result
-    counts: np.ndarray  # SCAN_COUNTS (1,)
+
+
+class ScanSetup(NamedTuple):
+    section: CompiledSection
+    plan: ScanPlan
+    workspace: ScanWorkspace
+
+
+@inline
+def _integrate(plan: ScanPlan, layout: TableLayout, workspace: ScanWorkspace, width: int, height: int) -> None:
+    tables = workspace.tables
+    integrate_tile(workspace.pixels, width, height, tables.full, tables.main, layout)
+    if plan.contrast_floor != UNNORMALISED:
+        integrate_squares(workspace.pixels, width, height, tables.full, layout)
+    if plan.tilted:
+        integrate_tilted(tables.main, non_literal(0), width, height, layout)
+    if plan.tilted_and_long:
+        integrate_tilted(tables.full, non_literal(0), width, height, layout)
 
 
 @subkernel
-def _list_blocks(plan: ScanPlan, workspace: ScanWorkspace, step: int, rows: range, columns: int) -> int:
-    """List the blocks in some rows of the tile, without the windows of too little contrast. Returns their number."""
-    layout = plan.tile_layouts[step - 1]
-    inner = plan.inner_corners[step - 1]
-    patch = plan.patch_plan.patch
+def _list_blocks(plan: ScanPlan, tile: TilePlan, workspace: ScanWorkspace, rows: int, columns: int) -> int:
+    """List the tile's blocks, without the windows of too little contrast. Returns their number."""
+    layout = tile.layout
+    area = (plan.width - 2) * (plan.height - 2)
+    table = workspace.tables.full
     blocks = workspace.blocks
     count = 0
-    for row in rows:
-        for column in range(0, columns, LANES):
-            origin = row * step * layout.row + column
-            alive = first_lanes(columns - column)
-            if patch.contrast_floor != UNNORMALISED:
-                total = rectangle_sum(workspace.table, origin, inner, 0)
-                squares = rectangle_sum(workspace.table, origin + SQUARES * layout.plane, inner, 0)
-                area = (patch.width - 2) * (patch.height - 2)
-                inverse_contrasts, has_contrast = variance_normalisation(total, squares, area, patch.contrast_floor)
-                store(blocks.inverse_contrasts, count * LANES, inverse_contrasts)
-                alive &= mask_to_bits(has_contrast)
-            store(blocks.sums, count * LANES, full(0))
-            blocks.origins[count] = origin
-            blocks.alive[count] = alive
+    for row in range(rows):
+        for column in range(0, columns, BLOCK):
+            blocks.origins[count] = row * layout.phases * layout.row + column
+            blocks.alive[count] = first_lanes(columns - column, BLOCK)
             count += 1
-    return drop_dead_blocks(blocks, count)
+    for lane in range(0, count * BLOCK, LANES):
+        store(blocks.sums, lane, full(0))
+    if plan.contrast_floor != UNNORMALISED:
+        # Roots and divisions are slow, and overlap best in a loop where nothing else waits for them.
+        for block in range(count):
+            for lane in range(0, BLOCK if blocks.alive[block] >> LANES else LANES, LANES):
+                origin = blocks.origins[block] + lane
+                total = rectangle_sum(table, origin, tile.inner_corners, 0)
+                squares = rectangle_sum(table, origin + SQUARES * layout.plane, tile.inner_corners, 0)
+                store(blocks.inverse_contrasts, block * BLOCK + lane, inverse_contrast(total, squares, area))
+        for block in range(count):
+            factors = load_like(blocks.inverse_contrasts, block * BLOCK, load_register(workspace.tables.main, 0))
+            blocks.alive[block] &= mask_to_bits(has_contrast(factors, area, plan.contrast_floor))
+    return list_live_blocks(blocks, count)
 
 
 @subkernel
@@ -96,7 +129,7 @@ def _skip_as_opencv(
     So in a run of rejected windows, every second one is skipped, and perhaps the one after the run.
     """
     blocks = workspace.blocks
-    for block in range(count):
+    for block in blocks.listed[:count]:
         row, column = divmod(np.uint32(blocks.origins[block]), np.uint32(row_pitch))
         first_is_skipped = int(workspace.next_skips[row] == first_column + column)
         rejected = blocks.alive[block] & ~passing_lanes(section, 0, blocks, block) & ~first_is_skipped
@@ -106,115 +139,80 @@ def _skip_as_opencv(
         # A run that starts on an even lane skips the odd lanes after it, and any other run the even ones.
         skipped = after_a_rejection & (_EVEN_LANES ^ (even_runs << 1))
         blocks.alive[block] &= ~skipped
-        workspace.next_skips[row] = first_column + column + LANES if skipped >> LANES else -1
+        workspace.next_skips[row] = first_column + column + BLOCK if skipped >> BLOCK else -1
+
+
+@inline
+def _compaction_pays(plan: CompactionPlan, stage: int, blocks: Blocks, count: int) -> bool:
+    windows = 0
+    for block in blocks.listed[:count]:
+        windows += bit_count(blocks.alive[block])
+    return count > (windows + BLOCK - 1) // BLOCK * plan.least_blocks[stage]
 
 
 @subkernel
-def _classify_waiting(section: CompiledSection, plan: PatchPlan, workspace: ScanWorkspace) -> None:
-    """Run the waiting patches through the remaining stages, and add those that pass to the candidates."""
-    counts = workspace.counts[0]
-    survivors = workspace.patch_workspace
-    for index in range(classify_patches(section, plan, survivors, workspace.patches, counts.waiting)):
-        window = workspace.waiting[survivors.starts[index] // plan.patch.size]
-        candidate = workspace.candidates[counts.candidates]
-        candidate.level, candidate.y, candidate.x = window.level, window.y, window.x
-        candidate.sum = survivors.sums[index]
-        counts.candidates += 1
-    counts.waiting = 0
-
-
-@subkernel
-def _copy_out_survivors(
-    section: CompiledSection, plan: ScanPlan, workspace: ScanWorkspace, count: int, step: int, tile: tuple[int, ...]
-) -> None:
-    """Make waiting patches of the live windows of `count` blocks. `tile` is the tile's level, top and left."""
-    level, top, left = tile
-    patch = plan.patch_plan.patch
-    pitch = plan.tile_layouts[step - 1].row
+def _classify_tile(
+    section: CompiledSection, tile: TilePlan, workspace: ScanWorkspace, count: int, skips: bool, first_column: int
+) -> int:
+    """Run `count` listed blocks through all stages. Returns the number of windows that pass: `workspace.survivors`."""
     blocks = workspace.blocks
-    counts = workspace.counts[0]
-    for block in range(count):
-        alive = blocks.alive[block]
-        y, column = divmod(blocks.origins[block], pitch)
-        while alive:
-            lane = lowest_bit(alive)
-            alive &= alive - 1
-            x = (column + lane) * step
-            slot = counts.waiting
-            window = workspace.waiting[slot]
-            window.level, window.y, window.x = level, top + y, left + x
-            workspace.patch_workspace.sums[slot] = blocks.sums[block * LANES + lane]
-            for row in range(patch.height):
-                for offset in range(0, patch.width, 32):
-                    target = slot * patch.size + row * patch.pitch + offset
-                    copy_32_bytes(workspace.pixels, (y + row) * pitch + x + offset, workspace.patches, target)
-            counts.waiting += 1
-            if counts.waiting == len(workspace.waiting):
-                _classify_waiting(section, plan.patch_plan, workspace)
+    compaction = tile.compaction
+    stage = non_literal(0)
+    while count and stage < len(section.stages):
+        if stage and _compaction_pays(compaction, stage, blocks, count):
+            break
+        add_stage_votes(section, compaction.tile_layout, stage, workspace.tables, blocks, count)
+        if skips and stage == 0:
+            _skip_as_opencv(section, workspace, count, tile.layout.phases * tile.layout.row, first_column)
+        count = reject(section, stage, blocks, count)
+        stage += 1
+    count = list_survivors(blocks, count, workspace.survivors)
+    return run_compacted(section, compaction, stage, workspace.tables, workspace.survivors, count)
 
 
-@subkernel
-def _scan_band(
-    source: np.ndarray, level: Any, band: np.ndarray, section: CompiledSection, plan: ScanPlan, workspace: ScanWorkspace
-) -> None:
-    level_index, first_row, row_count = band[0], band[1], band[2]
-    patch = plan.patch_plan.patch
-    tile_stages = plan.patch_plan.compactions[0]
+@inline
+def _scan_band(source: np.ndarray, level: Any, band: np.ndarray, setup: ScanSetup, found: int) -> int:
+    """Add the band's candidates to the `found` ones, and return their number."""
+    section, plan, workspace = setup
+    level_index, first_row, rows = band[0], band[1], band[2]
     step = level.step
-    layout = plan.tile_layouts[step - 1]
-    table = workspace.table
+    tile = plan.tiles[step - 1]
+    pitch = tile.layout.row
     top = level.top + first_row * step
-    height = (row_count - 1) * step + patch.height
-    for row in range(row_count):
+    height = (rows - 1) * step + plan.height
+    for row in range(rows):
         workspace.next_skips[row] = -1
 
-    for first_column in range(0, level.columns, TILE_COLUMNS):
-        columns = min(level.columns - first_column, TILE_COLUMNS)
+    for first_column in range(0, level.columns, plan.tile_columns):
+        columns = min(level.columns - first_column, plan.tile_columns)
         left = level.left + first_column * step
-        width = (columns - 1) * step + patch.width
-        resize_tile(source, level, left, top, width, height, workspace.resizing, workspace.pixels, layout.row)
-        integrate_tile(workspace.pixels, width, height, table, layout, patch.contrast_floor != UNNORMALISED)
-        if patch.tilted:
-            integrate_tilted(table, non_literal(0), width, height, layout)
-
-        rows_at_once = BLOCKS_AT_ONCE // ((columns + LANES - 1) // LANES)
-        for row in range(0, row_count, rows_at_once):
-            count = _list_blocks(plan, workspace, step, range(row, min(row_count, row + rows_at_once)), columns)
-            stage = non_literal(0)
-            if level.skips and tile_stages:
-                add_stage_votes(section, step - 1, stage, table, workspace.blocks, count)
-                _skip_as_opencv(section, workspace, count, step * layout.row, first_column)
-                count = reject(section, stage, workspace.blocks, count)
-                stage += 1
-            count = run_stages(section, step - 1, range(stage, tile_stages), table, workspace.blocks, count)
-            _copy_out_survivors(section, plan, workspace, count, step, (level_index, top, left))
+        width = (columns - 1) * step + plan.width
+        resize_tile(source, level, left, top, width, height, workspace.resizing, workspace.pixels, pitch)
+        _integrate(plan, tile.layout, workspace, width, height)
+        count = _list_blocks(plan, tile, workspace, rows, columns)
+        for index in range(_classify_tile(section, tile, workspace, count, level.skips != 0, first_column)):
+            y, column = divmod(workspace.survivors.origins[index], pitch)
+            candidate = workspace.candidates[found]
+            candidate.level, candidate.y, candidate.x = level_index, top + y, left + column * step
+            candidate.sum = workspace.survivors.sums[index]
+            found += 1
+    return found
 
 
 @kernel
 def scan_bands(
-    source: np.ndarray,
-    levels: np.ndarray,
-    bands: np.ndarray,
-    next_band: np.ndarray,
-    room: int,
-    section: CompiledSection,
-    plan: ScanPlan,
-    workspace: ScanWorkspace,
+    setup: Packed[ScanSetup], source: np.ndarray, levels: np.ndarray, bands: np.ndarray, next_band: np.ndarray
 ) -> int:
     """Scan bands, taking each from the counter `next_band` that threads share. Returns the number of candidates.
 
-    It returns early once there are more than `room`, so `workspace.candidates` must hold that many, a band's windows
-    and the waiting patches.
+    It returns early after `CANDIDATES_IN_A_CALL`, so the workspace must hold that many, and a band's windows.
     """
-    counts = workspace.counts[0]
-    counts.waiting = counts.candidates = 0
-    windows = 0
-    while counts.candidates <= room and windows < WINDOWS_IN_A_CALL:
+    found = windows = non_literal(0)
+    while found <= CANDIDATES_IN_A_CALL and windows < WINDOWS_IN_A_CALL:
         index = fetch_and_increment(next_band)
         if index >= len(bands):
             break
         level = levels[bands[index, 0]]
-        _scan_band(source, level, bands[index], section, plan, workspace)
+        found = _scan_band(source, level, bands[index], unpack(setup), found)
         windows += level.columns * bands[index, 2]
-    _classify_waiting(section, plan.patch_plan, workspace)
-    return counts.candidates
+    return found

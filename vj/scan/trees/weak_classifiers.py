@@ -1,46 +1,116 @@
 """The kernels that run a stage's stumps and trees on blocks of windows, and add up their votes."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from vj.features.local_binary_patterns import pattern_in_subset
-from vj.features.rectangles import GENERAL, HALVES, PAIR, PATTERN, feature_value
-from vj.runtime.jit import inline, subkernel
-from vj.runtime.vector_operations import LANES, bits_to_mask, full, load, load_tuple, mask_to_bits, store, where
-from vj.scan.trees.compiled_section import MAX_TRAVERSED_NODES, CompiledSection
-from vj.scan.trees.window_blocks import Blocks
+from vj.features.rectangles import GENERAL, HALVES, PAIR, PATTERN, QUARTERS, feature_value
+from vj.runtime.jit import inline, non_literal, subkernel
+from vj.runtime.shuffle_operations import natural_order, widened_order
+from vj.runtime.vector_operations import (
+    LANES,
+    Vector,
+    bits_to_mask,
+    full,
+    lane_count,
+    load,
+    load_like,
+    load_register,
+    mask_to_bits,
+    store,
+    where,
+)
+from vj.scan.trees.compiled_section import DEEPER, LONG, MAX_TRAVERSED_NODES, CompiledSection
+from vj.scan.trees.window_blocks import BLOCK, Blocks, Tables
+
+_ANY_HAAR = -1  # in place of a form: that of each node
+
+
+class _Windows(NamedTuple):
+    """A register's worth of them."""
+
+    table: np.ndarray
+    origin: int
+    factors: Vector  # of variance normalisation, for the values that this table gives
 
 
 @inline
-def _run_node(
-    form: int, section: CompiledSection, index: int, layout: int, table: np.ndarray, blocks: Blocks, count: int
-) -> None:
-    """Run one node on all lanes of `count` blocks. Only the lanes that have reached it keep its outcome."""
-    # The node is read into locals first, so that it stays in registers while the loop stores to memory.
+def _windows_at(table: np.ndarray, origin: int, blocks: Blocks, lane: int) -> _Windows:
+    factors = load_like(blocks.inverse_contrasts, lane, load_register(table, origin))
+    return _Windows(table, origin, widened_order(factors) * (1.0 if lane_count(factors) == LANES else 2.0**-16))
+
+
+@inline
+def _goes_left(form: int, section: CompiledSection, layout: int, index: int, windows: _Windows) -> Vector:
+    """`form` is a constant, so that only its code is compiled into the caller's loop."""
     node = section.nodes[index]
-    is_root, is_last = node.is_root, node.is_last
-    node_id = node.id
-    threshold = node.threshold
-    left, right = node.left, node.right
+    corners = section.corners[layout, index]
+    if form == PATTERN:
+        return pattern_in_subset(section.subsets[index], windows.table, windows.origin, corners)
     weights = node.weight0, node.weight1, node.weight2
-    _, rows, loads = section.corners.shape
-    corners = load_tuple(section.corners, (layout * rows + index) * loads)
-    subset = load_tuple(section.subsets, 8 * index) if form == PATTERN else corners
-    for block in range(count):
-        origin = blocks.origins[block]
-        lanes = block * LANES
-        if form == PATTERN:
-            goes_left = pattern_in_subset(subset, table, origin, corners)
+    value = feature_value(node.form if form == _ANY_HAAR else form, windows.table, windows.origin, corners, weights)
+    return value * windows.factors < node.threshold
+
+
+@inline
+def _add_stumps(
+    form: int, section: CompiledSection, layout: int, stage: Any, windows: _Windows, sums: Vector
+) -> Vector:
+    """Add what the stage's stumps of one form vote beyond their right votes."""
+    for index in range(np.uintp(stage.groups[form]), np.uintp(stage.groups[form + 1])):
+        sums = sums + where(_goes_left(form, section, layout, index, windows), section.nodes[index].left_gain, 0)
+    return sums
+
+
+@inline
+def _add_trees(
+    form: int, section: CompiledSection, layout: int, stage: Any, group: int, windows: _Windows, sums: Vector
+) -> Vector:
+    """Every node is run on all lanes. Only those that have reached it keep its outcome."""
+    reached = sums
+    for index in range(np.uintp(stage.groups[group]), np.uintp(stage.groups[group + 1])):
+        node = section.nodes[index]
+        outcome = where(_goes_left(form, section, layout, index, windows), node.left, node.right)
+        reached = outcome if node.is_root else where(reached == node.id, outcome, reached)
+        if node.is_last:  # by now every lane is at a leaf
+            sums = sums + reached
+    return sums
+
+
+@inline
+def _add_short_votes(
+    section: CompiledSection, layout: int, stage: Any, tables: Tables, blocks: Blocks, block: int
+) -> None:
+    lane = block * BLOCK
+    windows = _windows_at(tables.main, blocks.origins[block], blocks, lane)
+    before = load_like(blocks.sums, lane, windows.factors)
+    sums = (before & 0) + stage.right_votes
+    if section.subsets.size:
+        sums = _add_stumps(non_literal(PATTERN), section, layout, stage, windows, sums)
+        sums = _add_trees(non_literal(PATTERN), section, layout, stage, non_literal(DEEPER), windows, sums)
+    else:
+        sums = _add_stumps(non_literal(HALVES), section, layout, stage, windows, sums)
+        sums = _add_stumps(non_literal(PAIR), section, layout, stage, windows, sums)
+        sums = _add_stumps(non_literal(QUARTERS), section, layout, stage, windows, sums)
+        sums = _add_stumps(non_literal(GENERAL), section, layout, stage, windows, sums)
+        sums = _add_trees(non_literal(_ANY_HAAR), section, layout, stage, non_literal(DEEPER), windows, sums)
+    store(blocks.sums, lane, natural_order(sums) + (before & -np.int32(section.cumulative)))
+
+
+@inline
+def _add_long_votes(
+    section: CompiledSection, layout: int, stage: Any, tables: Tables, blocks: Blocks, block: int
+) -> None:
+    for first in range(0, lane_count(load_register(tables.main, 0)), LANES):
+        lane = block * BLOCK + first
+        windows = _windows_at(tables.full, blocks.origins[block] + first, blocks, lane)
+        sums = load(blocks.sums, lane)
+        if section.subsets.size:
+            sums = _add_trees(non_literal(PATTERN), section, layout, stage, non_literal(LONG), windows, sums)
         else:
-            value = feature_value(form, table, origin, corners, weights) * load(blocks.inverse_contrasts, lanes)
-            goes_left = value < threshold
-        outcome = where(goes_left, left, right)
-        if not is_root:
-            reached = load(blocks.reached, lanes)
-            outcome = where(reached == node_id, outcome, reached)
-        if is_last:  # by now every lane is at a leaf
-            store(blocks.sums, lanes, load(blocks.sums, lanes) + outcome)
-        else:
-            store(blocks.reached, lanes, outcome)
+            sums = _add_trees(non_literal(_ANY_HAAR), section, layout, stage, non_literal(LONG), windows, sums)
+        store(blocks.sums, lane, sums)
 
 
 @subkernel
@@ -51,8 +121,8 @@ def _traverse_trees(section: CompiledSection, stage: int, table: np.ndarray, blo
     """
     queue = blocks.queue
     origin = blocks.origins[block]
-    sums = load(blocks.sums, block * LANES)
-    root, end = section.stage_starts[stage], section.stage_starts[stage + 1]
+    sums = load(blocks.sums, block * BLOCK) if section.cumulative else full(0)
+    root, end = np.int64(section.stages[stage].groups[0]), np.int64(section.stages[stage].groups[-1])
     while root < end:
         head = tail = 0
         roots_end = min(end, root + MAX_TRAVERSED_NODES)
@@ -66,7 +136,7 @@ def _traverse_trees(section: CompiledSection, stage: int, table: np.ndarray, blo
             head = tail
             for visit in level:
                 node = section.nodes[visit.node]
-                corners = load_tuple(section.corners, visit.node * section.corners.shape[2])
+                corners = section.corners[0, visit.node]
                 goes_left = feature_value(int(PAIR), table, origin, corners, (0, 1, 0)) < node.threshold
                 votes = where(goes_left, node.left_vote, node.right_vote)
                 sums = sums + where(bits_to_mask(visit.lanes), votes, 0)
@@ -79,29 +149,21 @@ def _traverse_trees(section: CompiledSection, stage: int, table: np.ndarray, blo
                     queue[np.uintp(tail)].node = index + ahead
                     queue[np.uintp(tail)].lanes = lanes
                     tail += (ahead != 0) & (lanes != 0)  # it stays in the queue only if it is a node that is reached
-    store(blocks.sums, block * LANES, sums)
+    store(blocks.sums, block * BLOCK, sums)
 
 
 @subkernel
 def add_stage_votes(
-    section: CompiledSection, layout: int, stage: int, table: np.ndarray, blocks: Blocks, count: int
+    section: CompiledSection, layout: int, stage: int, tables: Tables, blocks: Blocks, count: int
 ) -> None:
-    """Bring the sums of `count` blocks up to the end of `stage`: one node on all blocks, and then the next node."""
-    if not section.cumulative:
-        for block in range(count):
-            store(blocks.sums, block * LANES, full(0))
+    """Bring the sums of `count` blocks up to the end of `stage`."""
     if section.traverses:
-        for block in range(count):
-            _traverse_trees(section, stage, table, blocks, block)
+        for block in blocks.listed[:count]:
+            _traverse_trees(section, stage, tables.full, blocks, block)
         return
-    for index in range(section.stage_starts[stage], section.stage_starts[stage + 1]):
-        form = section.nodes[index].form
-        # With a constant, each form is compiled into a loop without branches.
-        if form == HALVES:
-            _run_node(int(HALVES), section, index, layout, table, blocks, count)
-        elif form == PAIR:
-            _run_node(int(PAIR), section, index, layout, table, blocks, count)
-        elif form == GENERAL:
-            _run_node(int(GENERAL), section, index, layout, table, blocks, count)
-        else:
-            _run_node(int(PATTERN), section, index, layout, table, blocks, count)
+    record = section.stages[stage]
+    for block in blocks.listed[:count]:
+        _add_short_votes(section, layout, record, tables, blocks, block)
+    if record.groups[LONG] < record.groups[LONG + 1]:
+        for block in blocks.listed[:count]:
+            _add_long_votes(section, layout, record, tables, blocks, block)

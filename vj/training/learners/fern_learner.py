@@ -22,10 +22,10 @@ from vj.features.cells.cell_patches import (
     fill_block,
 )
 from vj.files.images.pixels import Size
-from vj.runtime.byte_operations import BYTE_LANES, load_lanes, store_lanes
+from vj.runtime.byte_operations import BYTE_LANES, load_lanes
 from vj.runtime.jit import kernel
 from vj.runtime.threads import chunks, run_together
-from vj.runtime.vector_operations import aligned, fetch_and_increment
+from vj.runtime.vector_operations import aligned, fetch_and_increment, store
 from vj.training.learners.learner import sample_weights
 
 _MUTATED = 0.5  # the share of a pool
@@ -50,7 +50,7 @@ def _fill_table(
         for feature in range(len(offsets)):
             first = load_lanes(workspace.planes, offsets[feature, 0] * width)
             second = load_lanes(workspace.planes, offsets[feature, 1] * width)
-            store_lanes(table.blocks[block], feature * BYTE_LANES, first - second)
+            store(table.blocks[block], feature * BYTE_LANES, first - second)
         copy_block_to_groups(table, block, scratch)
 
 
