@@ -25,6 +25,7 @@ lazy from vj.opencv.cascade_classifier import (
     CascadeClassifier,
 )
 lazy from vj.opencv.group_rectangles import groupRectangles
+lazy from vj.opencv.patching import patch_opencv
 lazy from vj.rendering.drawing import draw
 lazy from vj.rendering.hiding import hide
 lazy from vj.rendering.object_crops import crop
@@ -56,6 +57,7 @@ __all__ = [
     "hide",
     "integral_image",
     "load",
+    "patch_opencv",
     "read_image",
     "track",
     "train",

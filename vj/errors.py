@@ -50,7 +50,7 @@ def listed(names: Sequence[str]) -> str:
 
 def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:
     """`value` as an int, or an `Error` that names the option."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or not low <= int(value) <= high:
         span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
         raise Error(f"{name} must be a whole number {span}, not {value!r}")
     return int(value)
@@ -58,7 +58,7 @@ def whole_number(name: str, value: object, low: int, high: float = math.inf) -> 
 
 def number(name: str, value: object, low: float, high: float) -> float:
     """`value` as a float, or an `Error` that names the option."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+    if isinstance(value, bool) or not isinstance(value, (float, Real)) or not low <= float(value) <= high:
         raise Error(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
     return float(value)
 

@@ -1,13 +1,19 @@
 """`vj.Cascade` and `vj.load`: a model together with the means to save and load it."""
 
+import copy
+import functools
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from vj.cascade.model import Model
-from vj.cascade.model_files import BUNDLED, DEFAULT_MODEL, read_model, write_model
+from vj.cascade.model_files import BUNDLED, DEFAULT_MODEL, LARGEST_FILE, decode_model, locate_model, write_model
 from vj.cascade.sections import Role
-from vj.files.paths import PathLike
+from vj.files.paths import PathLike, read_bytes
+
+_FILES_KEPT = 32
+_CLOCK_TICK = 3  # seconds: more than any file system takes to give a second change another time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,10 +56,40 @@ class Cascade(Model):
         return f"<Cascade: {width}x{height} window, {size}>"
 
 
+@functools.lru_cache(_FILES_KEPT)
+def _with_content(content: bytes, name: str) -> Cascade:
+    return Cascade(**vars(decode_model(content, name)), name=os.path.basename(name))
+
+
+@functools.lru_cache(_FILES_KEPT)
+def _in_state(path: str, name: str, state: tuple[int, ...]) -> Cascade:
+    return _with_content(read_bytes(path, LARGEST_FILE), name)
+
+
+def load_shared(model: PathLike) -> Cascade:
+    """Like `load`, but the very same object for as long as the file is unchanged, so it must be left as it is.
+
+    A file's size and times show a change only once they lie in the past. Until then its content is compared.
+    """
+    path = os.fspath(locate_model(model))
+    name = os.fspath(model)
+    try:
+        status = os.stat(path)
+    except OSError, ValueError:
+        status = None
+    if status and max(status.st_mtime, status.st_ctime) < time.time() - _CLOCK_TICK:
+        return _in_state(
+            path, name, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        )
+    return _with_content(read_bytes(path, LARGEST_FILE), name)
+
+
 def load(model: PathLike = DEFAULT_MODEL) -> Cascade:
-    """A bundled model by its name, a `.vj` file, or an XML file of OpenCV's. Its stock files need no folder.
+    """A bundled model by its name, a `.vj` file, or a cascade file of OpenCV's. Its stock files need no folder.
+
+    A file that was loaded before, and has not changed, is not parsed again.
 
     >>> load("face-classic").window
     (24, 24)
     """
-    return Cascade(**vars(read_model(model)), name=os.path.basename(model))
+    return copy.deepcopy(load_shared(model))

@@ -10,9 +10,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from vj.cascade.cascade import Cascade, load
+from vj.cascade.cascade import Cascade, load_shared
 from vj.cascade.checks import check_model
-from vj.cascade.model_files import BUNDLED, DEFAULT_MODEL
+from vj.cascade.model_files import DEFAULT_MODEL
 from vj.detection.detections import Detections
 from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.options import DetectorOptions, Extent, distinct_angles, window_multiples
@@ -31,7 +31,6 @@ ModelSource = PathLike | Cascade
 
 MAX_ENLARGEMENT = 4  # time grows with its square, and an object that small has too few pixels to classify
 
-_load_bundled = functools.cache(load)
 _check_once = functools.lru_cache(8)(check_model)
 
 
@@ -40,7 +39,7 @@ def resolve_model(model: ModelSource) -> Cascade:
     if isinstance(model, Cascade):
         _check_once(model)
         return model
-    return _load_bundled(model) if isinstance(model, str) and model in BUNDLED else load(model)
+    return load_shared(model)
 
 
 class Detector:

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 
-import chardet
+lazy import chardet
 
 from vj.errors import Error, cause
 from vj.files.paths import PathLike, read_bytes

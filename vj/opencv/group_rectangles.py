@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from vj.detection.non_maximum_suppression import MergedBoxes
 from vj.detection.opencv_min_neighbours import EPS, group_neighbours
 from vj.errors import Error, number, whole_number
+from vj.opencv.errors import fails_as_opencv
 
 ArrayOrEmpty = np.ndarray | tuple[()]
 
@@ -35,13 +36,16 @@ def _checked_boxes(rectangles: ArrayLike) -> np.ndarray:
     return np.ascontiguousarray(np.rint(boxes.reshape(-1, 4)), np.int32)
 
 
-def groupRectangles(rectList: ArrayLike, groupThreshold: int, eps: float = EPS) -> tuple[ArrayOrEmpty, ArrayOrEmpty]:
+@fails_as_opencv
+def groupRectangles(
+    rectList: ArrayLike | None, groupThreshold: int, eps: float = EPS
+) -> tuple[ArrayOrEmpty, ArrayOrEmpty]:
     """Merge similar boxes as OpenCV does: the mean and the size of each set of more than `groupThreshold`.
 
     >>> groupRectangles([[10, 10, 40, 40], [12, 10, 40, 40], [90, 90, 40, 40]], 1)
     (array([[11, 10, 40, 40]], dtype=int32), array([2], dtype=int32))
     """
-    boxes = _checked_boxes(rectList)
+    boxes = _checked_boxes([] if rectList is None else rectList)
     min_neighbours = whole_number("groupThreshold", groupThreshold, -(2**31), 2**31)
     merged = group_as_opencv(boxes, np.zeros(len(boxes)), min_neighbours, number("eps", eps, 0, math.inf))
     return array_or_empty(merged.boxes), array_or_empty(merged.counts)

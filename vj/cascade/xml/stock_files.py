@@ -18,7 +18,8 @@ _WHEEL = "opencv-python-headless>=4.5,<5"
 _MARKER = "haarcascade_frontalface_default.xml"  # a folder that has this file has them all
 
 
-def _cache() -> Path:
+def download_folder() -> Path:
+    """Where `fetch` puts the files."""
     return platformdirs.user_cache_path("vj") / "haarcascades"
 
 
@@ -26,7 +27,7 @@ def find_folder() -> Path | None:
     """The first that has the files: OpenCV's package, the user's cache, or conda's or the system's OpenCV."""
     prefixes = sys.prefix, Path(sys.prefix, "Library"), "/usr", "/usr/local", "/opt/homebrew"
     installed = (Path(prefix, below, "haarcascades") for prefix in prefixes for below in ("share/opencv4", "etc"))
-    folders = Path(cv2.__file__).parent / "data", _cache(), *installed
+    folders = Path(cv2.__file__).parent / "data", download_folder(), *installed
     return next((folder for folder in folders if (folder / _MARKER).is_file()), None)
 
 
@@ -44,5 +45,5 @@ def fetch() -> Path:
             names = [name for name in wheel.namelist() if name.startswith("cv2/data/") and name.endswith(".xml")]
             names.sort(key=lambda name: name.endswith(_MARKER))  # it goes last, in case the copying is interrupted
             for name in names:
-                write_bytes(_cache() / Path(name).name, wheel.read(name))
-    return _cache()
+                write_bytes(download_folder() / Path(name).name, wheel.read(name))
+    return download_folder()

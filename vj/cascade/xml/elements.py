@@ -1,0 +1,75 @@
+"""The numbers in the elements of a cascade's XML, all elements of a kind at once.
+
+A stock cascade has tens of thousands of elements. Building a tree of them takes longer than OpenCV takes to load the
+file, so they are found by their tags, and NumPy reads their numbers in one call.
+"""
+
+import contextlib
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from vj.errors import Error
+
+_END = -987_654_321_987  # marks the end of an element's numbers
+_WITHOUT_ITEM_TAGS = bytes.maketrans(b"<_/>", b"    ")
+
+
+class NumberLists(NamedTuple):
+    """A list of numbers for each of some elements."""
+
+    numbers: np.ndarray  # float64: the lists, one after another
+    lengths: np.ndarray  # int64 (elements,)
+
+    def rows(self, length: int, tag: str) -> np.ndarray:
+        """float64 (elements, length)."""
+        if len(wrong := self.lengths[self.lengths != length]):
+            raise Error(f"<{tag}> holds {wrong[0]} numbers in place of {length}")
+        return self.numbers.reshape(-1, length)
+
+
+def _numbers(text: bytes, mostly_whole: bool) -> np.ndarray:
+    if mostly_whole:  # integers are read three times as fast. OpenCV writes a whole weight with a point after it.
+        with contextlib.suppress(ValueError):
+            return np.fromstring(text.replace(b". ", b"  "), np.int64, sep=" ").astype(np.float64)
+    return np.fromstring(text.lower().replace(b".nan", b"nan"), sep=" ")
+
+
+def parse_lists(texts: list[bytes], tag: str, mostly_whole: bool = False) -> NumberLists:
+    """Within a text, the numbers may be dealt out to items, whose tags are `<_>`."""
+    try:
+        numbers = _numbers((b" %d " % _END).join([*texts, b""]).translate(_WITHOUT_ITEM_TAGS), mostly_whole)
+    except ValueError as error:
+        raise Error(f"<{tag}> holds something other than numbers") from error
+    is_end = numbers == _END
+    ends = np.flatnonzero(is_end)
+    if len(ends) != len(texts):
+        raise Error(f"<{tag}> holds a number that is out of range")
+    return NumberLists(numbers[~is_end], np.diff(ends, prepend=-1) - 1)
+
+
+def texts_of(xml: bytes, tag: str) -> list[bytes]:
+    """Of all elements of that name, which hold no other elements."""
+    return re.findall(rb"<%b>([^<]*)" % tag.encode(), xml)
+
+
+def lists_of(xml: bytes, tag: str, count: int) -> NumberLists:
+    """Of the `count` elements of that name."""
+    texts = texts_of(xml, tag)
+    if len(texts) != count:
+        raise Error(f"<{tag}> is {'missing' if len(texts) < count else 'repeated'}")
+    return parse_lists(texts, tag)
+
+
+def number_of_each(xml: bytes, tag: str, count: int) -> np.ndarray:
+    return lists_of(xml, tag, count).rows(1, tag)[:, 0]
+
+
+def content_of(xml: bytes, tag: str) -> bytes:
+    """All that is inside the first element of that name."""
+    start = xml.find(b"<%b>" % tag.encode())
+    end = xml.find(b"</%b>" % tag.encode(), start)
+    if min(start, end) < 0:
+        raise Error(f"<{tag}> is missing")
+    return xml[start + len(tag) + 2 : end]
