@@ -30,8 +30,8 @@ def model_of(names):
 def model_finding(monkeypatch, names, *rows):
     """It finds these rows in any picture that is not black. Commands know it as `mine.vj`."""
     cascade = model_of(names)
-    load = vj.load
     monkeypatch.setattr(Pipeline, "find", lambda _, picture, *__: merged(*rows if picture.grey.any() else []))
-    for module in (vj, detector):
-        monkeypatch.setattr(module, "load", lambda name: cascade if name == "mine.vj" else load(name))
+    for module, function in [(vj, "load"), (detector, "load_shared")]:
+        load = getattr(module, function)
+        monkeypatch.setattr(module, function, lambda name, load=load: cascade if name == "mine.vj" else load(name))
     return cascade

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.runtime.jit import inline, non_literal, subkernel
+from vj.runtime.jit import inline, subkernel, to_int64
 from vj.runtime.vector_operations import prefetch
 
 _PREFETCH_DISTANCE = 8  # rows
@@ -45,7 +45,7 @@ def draw_rows(labels: np.ndarray, weights: np.ndarray, quantum: float, offset: f
         position += min(weights[index] * scale, 1.0)
         set_row(rows, count, index, labels[index], max(weights[index], quantum))
         count += np.uintp(int(position) > before)
-    return non_literal(count)
+    return to_int64(count)
 
 
 @subkernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.boosting.histograms import Rows, set_row
-from vj.runtime.jit import inline, non_literal, subkernel
+from vj.runtime.jit import inline, subkernel, to_int64
 from vj.runtime.vector_operations import aligned
 
 # The criteria that a split can minimise, summed over its two branches. A branch holds the class weights p, q and so on.
@@ -134,9 +134,9 @@ def find_best_split(
     if criterion == WEIGHTED_ERROR:
         _try_thresholds(int(WEIGHTED_ERROR), histogram, workspace, tie)
     elif criterion == NORMALISER:
-        _try_thresholds(int(NORMALISER), histogram, workspace, tie)
+        _try_thresholds(NORMALISER, histogram, workspace, tie)
     else:
-        _try_thresholds(int(GINI), histogram, workspace, tie)
+        _try_thresholds(GINI, histogram, workspace, tie)
     for feature in range(len(min_costs)):
         if min_costs[feature] + tie < split.cost:
             split.cost = min_costs[feature]
@@ -164,4 +164,4 @@ def partition(group: np.ndarray, feature: int, threshold: int, rows: Rows, spare
         lowest_right = min(lowest_right, value if value > threshold else lowest_right)
     for row in range(np.intp(right_count)):
         set_row(rows, left_end + np.uintp(row), spare.indices[row], spare.labels[row], spare.weights[row])
-    return non_literal(left_end), lowest_right
+    return to_int64(left_end), lowest_right

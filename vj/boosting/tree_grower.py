@@ -13,7 +13,7 @@ from vj.boosting.predictor import find_leaves
 from vj.boosting.sample_weights import WeightedSamples, weight_factor
 from vj.boosting.splitting import TIE, SplitWorkspace, find_best_split, partition
 from vj.boosting.trees import Trees
-from vj.runtime.jit import inline, kernel, non_literal, subkernel
+from vj.runtime.jit import inline, kernel, subkernel
 from vj.runtime.vector_operations import fetch_and_increment
 
 _IDLE, _SEARCHING, _DESCENDING = range(3)  # the phases of a tree
@@ -143,7 +143,7 @@ def do_tasks(grower: TreeGrower, samples: WeightedSamples, workspace: SplitWorks
         else:
             first = task * _SAMPLES_IN_A_TASK
             branches = samples.branches[first : first + _SAMPLES_IN_A_TASK]
-            root = non_literal(0)
+            root = 0
             find_leaves(binned.reshape(-1), binned.shape[2], grower.column_starts, grower.tree, root, first, branches)
 
 

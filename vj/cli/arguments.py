@@ -1,11 +1,16 @@
 """The commands and their options. This imports nothing heavy, so that help is instant."""
 
 import argparse
+import functools
+import glob
+import os
 import re
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from vj import __version__
 from vj.errors import printable, without_secrets
+from vj.runtime.compiling.targets import BASELINES
 
 
 class _Once(argparse.Action):
@@ -17,11 +22,21 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.register("action", None, _Once)  # so no option has a default here; the commands hold those
+def _adder(parser: Any) -> Callable[..., object]:
+    """The parser's or group's `add_argument`, with `_Once`. So options have their defaults in the commands."""
+    return functools.partial(parser.add_argument, action=_Once)
 
+
+def _expanded(names: list[str]) -> list[str]:
+    """With the wildcards filled in, which the shells of Windows leave to the program. Brackets are no wildcards."""
+    expanded = []
+    for name in names:
+        is_pattern = ("*" in name or "?" in name) and not os.path.lexists(name)
+        expanded += sorted(glob.glob(name.replace("[", "[[]"))) or [name] if is_pattern else [name]
+    return expanded
+
+
+class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if re.match(r"unrecognized arguments:.* --hide\b", message):
             message = "there is no --hide; list the boxes with --format csv, check them, and cover them with `vj hide`"
@@ -43,19 +58,19 @@ def _angles(text: str) -> list[float]:
 
 
 def _add_threads(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--threads", type=int, metavar="N", help="default: all cores; the result is the same")
+    _adder(parser)("--threads", type=int, metavar="N", help="default: all cores; the result is the same")
 
 
 def _add_overwrite(parser: argparse.ArgumentParser) -> None:
     text = "replace pictures and videos that vj did not write, but never an input"
-    parser.add_argument("--overwrite", action="store_true", help=text)
+    _adder(parser)("--overwrite", action="store_true", help=text)
 
 
 _MODEL = "a bundled model's name, or a .vj or .xml file"
 
 
 def _add_detector(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = _adder(parser)
     add("--threshold", type=float, metavar="T", help="least score, from 0 to 1 (default: the model's own)")
     add("--min-size", type=_size, metavar="N", help="least height in pixels, or WxH (default: the model's window)")
     add("--max-size", type=_size, metavar="N", help="greatest height in pixels, or WxH")
@@ -64,15 +79,15 @@ def _add_detector(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_detection(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="M", help=f"{_MODEL} (default: face)")
+    _adder(parser)("--model", metavar="M", help=f"{_MODEL} (default: face)")
     _add_detector(parser)
-    parser.add_argument("--no-track", dest="track", action="store_false", help="scan each frame of a video on its own")
-    parser.add_argument("--landmarks", action="store_true", help="list each object's tilt and landmarks too")
-    parser.add_argument("--largest", action="store_true", help="keep only the largest object of each image or frame")
+    _adder(parser)("--no-track", dest="track", action="store_false", help="scan each frame of a video on its own")
+    _adder(parser)("--landmarks", action="store_true", help="list each object's tilt and landmarks too")
+    _adder(parser)("--largest", action="store_true", help="keep only the largest object of each image or frame")
 
 
 def _add_detect(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = _adder(parser)
     add("inputs", nargs="+", metavar="INPUT", help="an image, a video, or a folder to search for both")
     _add_detection(parser)
     add("--format", choices=["table", "csv", "jsonl", "coco", "yolo"], help="default: table")
@@ -87,7 +102,7 @@ def _add_detect(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_hide(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = _adder(parser)
     add("inputs", nargs="+", metavar="INPUT", help="an image, a video, or a folder to search for both")
     add("--boxes", required=True, metavar="LABELS", help="what to cover: CSV, JSON lines, COCO, VOC or YOLO")
     add("--output", required=True, metavar="OUTPUT", help="a file for one input, else a new or empty folder")
@@ -98,7 +113,7 @@ def _add_hide(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_webcam(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = _adder(parser)
     add("device", nargs="?", default="0", metavar="DEVICE", help="a camera's number (default: 0), a stream or a video")
     _add_detection(parser)
     add("--size", type=_size, metavar="WxH", help="the greatest size of a frame (default for a camera: 640x480)")
@@ -109,11 +124,11 @@ def _add_webcam(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_report(parser: argparse.ArgumentParser, content: str) -> None:
-    parser.add_argument("--report", metavar="FILE.html", help=f"save a page with {content}")
+    _adder(parser)("--report", metavar="FILE.html", help=f"save a page with {content}")
 
 
 def _add_evaluate(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = _adder(parser)
     add("labels", nargs="?", metavar="LABELS", help="a file or folder: CSV, COCO, VOC, YOLO, FDDB, WIDER FACE, MIT+CMU")
     add("--model", dest="models", action="append", metavar="M", help=f"{_MODEL}; repeat it to compare (default: face)")
     add("--detections", dest="models", action="append", metavar="CSV", help="another tool's boxes and scores")
@@ -130,7 +145,7 @@ def _add_evaluate(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_inspect(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = _adder(parser)
     add("model", metavar="MODEL", help=_MODEL)
     add("image", nargs="?", metavar="IMAGE", help="a picture on which to show where the cascade spends its effort")
     add("--draw", metavar="OUTPUT", help="where to save that (default: IMAGE's name and -effort.png, in this folder)")
@@ -139,11 +154,11 @@ def _add_inspect(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_class(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--class", dest="class_name", metavar="NAME", help="only this one of the labels' classes")
+    _adder(parser)("--class", dest="class_name", metavar="NAME", help="only this one of the labels' classes")
 
 
 def _add_train(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = _adder(parser)
     sources: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "SOURCE"}
     add("--positives", **sources, required=True, help="crops (folder, .vec), or labels (CSV, COCO, VOC, YOLO, ...)")
     add("--negatives", **sources, help="photos or crops without the object (folder, bg list); optional with labels")
@@ -160,7 +175,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add("--no-true-color", dest="true_color", action="store_false", help="do not tell red from blue: RGB is then BGR")
     add("--seed", type=int, metavar="N", help="the same seed and input give the same model (default: 0)")
     _add_threads(parser)
-    add = parser.add_argument_group("stages", "By default the recipe sets these, stage by stage.").add_argument
+    add = _adder(parser.add_argument_group("stages", "By default the recipe sets these, stage by stage."))
     add("--stages", type=int, metavar="N", help="the most stages")
     add("--hit-rate", type=float, metavar="R", help="the least share of positives that a stage keeps")
     add("--false-alarm-rate", type=float, metavar="R", help="the greatest share of negatives that it passes")
@@ -169,7 +184,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_boost(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = _adder(parser)
     add("table", metavar="TABLE", help="CSV or LIBSVM text, with a label in each row")
     add("--label", metavar="COLUMN", help="the labels' heading, or number from 1 (default: the one that looks like it)")
     add("--rounds", dest="n_estimators", type=int, metavar="N", help="default: 300")
@@ -184,13 +199,19 @@ def _add_boost(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_demo(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--draw", metavar="OUTPUT", help="default: vj-demo.png")
+    _adder(parser)("--draw", metavar="OUTPUT", help="default: vj-demo.png")
     _add_overwrite(parser)
 
 
 def _add_convert(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=_MODEL)
-    parser.add_argument("output", metavar="OUTPUT", help="the file to write: .xml for OpenCV, or .vj")
+    _adder(parser)("model", metavar="MODEL", help=_MODEL)
+    _adder(parser)("output", metavar="OUTPUT", help="the file to write: .xml for OpenCV, or .vj")
+
+
+def _add_compile(parser: argparse.ArgumentParser) -> None:
+    add = _adder(parser)
+    add("--all", dest="everything", action="store_true", help="also those for training, evaluating and tables")
+    add("--cpu", choices=BASELINES, help="the oldest kind of processor that is to use them (default: this one)")
 
 
 def parse(words: list[str] | None) -> argparse.Namespace:
@@ -207,6 +228,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
         ("inspect", "report_commands", _add_inspect, "show what a cascade is made of, and what it has learned"),
         ("boost", "report_commands", _add_boost, "run AdaBoost on a table of numbers, with its bounds and margins"),
         ("convert", "model_commands", _add_convert, "write a model as OpenCV's XML, or as .vj"),
+        ("compile", "compiling.command", _add_compile, "compile the kernels for detecting now, and keep them"),
         ("fetch-cascades", "model_commands", lambda _: None, "copy OpenCV 4's stock cascades from its wheel, with pip"),
     ]:
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
@@ -215,4 +237,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     options = parser.parse_args(words)
     if options.command == "train" and options.output is None and not options.check:
         commands.choices["train"].error("the following arguments are required: --output (or --check)")
+    for name in ("inputs", "positives", "negatives"):
+        if names := getattr(options, name, None):
+            setattr(options, name, _expanded(names))
     return options

@@ -1,6 +1,7 @@
 """The entry point: runs a command, and turns what goes wrong into one line and an exit status."""
 
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -10,20 +11,29 @@ import warnings
 from typing import Any
 
 from vj.cli.arguments import parse
-from vj.cli.messages import complain, tell
+from vj.cli.messages import complain
 from vj.errors import Error, cause
 from vj.runtime.atomic_writes import Terminated, abandon_drafts, stoppable
-lazy from vj.runtime.jit import on_first_compile
+lazy from vj.cli.compiling.processes import announced_compiling
 
 _SIGNALLED = 128  # plus the signal's number: the exit status by which shells report a signal
+_HEADLESS = (
+    "; on a machine without the libraries for windows, run: "
+    "pip uninstall -y opencv-python && pip install --force-reinstall --no-deps opencv-python-headless"
+)
 
 
 def _run(module: str, command: str, **options: Any) -> int:
     for name, level in [("OPENCV_FFMPEG_LOGLEVEL", "-8"), ("OPENCV_LOG_LEVEL", "OFF")]:  # vj says what went wrong
         os.environ.setdefault(name, level)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take time to start
-    with on_first_compile(lambda: tell("Compiling for this processor; later runs start at once.")):
+    gc.disable()  # importing makes many objects, and none of them is garbage
+    try:
         run_command = getattr(importlib.import_module(f"vj.cli.{module}"), command.replace("-", "_"))
+    finally:
+        gc.freeze()
+        gc.enable()
+    with announced_compiling(runs_default_model=module == "detect_commands" and "model" not in options):
         return int(run_command(**options))
 
 
@@ -40,8 +50,7 @@ def _status(options: dict[str, Any]) -> int:
     except (OSError, MemoryError) as error:
         complain(cause(error))
     except ImportError as error:
-        hint = "; on a server, install opencv-python-headless in place of opencv-python" if error.name == "cv2" else ""
-        complain(f"{cause(error)}{hint}")
+        complain(f"{cause(error)}{_HEADLESS if error.name == 'cv2' else ''}")
     return 1
 
 

@@ -38,8 +38,12 @@ def why_no_window() -> str | None:
 def _show(picture: np.ndarray) -> bool:
     """Whether the user wants to go on."""
     cv2.imshow(_TITLE, picture)
+    if cv2.waitKey(1) & 255 in _QUIT:
+        return False
+    if sys.platform == "darwin":  # where the window cannot be closed, and counts as not visible while it is minimised
+        return True
     try:
-        return cv2.waitKey(1) & 255 not in _QUIT and cv2.getWindowProperty(_TITLE, cv2.WND_PROP_VISIBLE) != 0
+        return cv2.getWindowProperty(_TITLE, cv2.WND_PROP_VISIBLE) != 0
     except cv2.error:  # some toolkits no longer know a window that was closed
         return False
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from vj.cascade.model import Suppression
 from vj.detection.box_overlap import Box, intersection_area, iou_exceeds
-from vj.runtime.jit import inline, kernel, non_literal, subkernel
+from vj.runtime.jit import inline, kernel, subkernel, to_int64
 from vj.runtime.sorting import stable_order
+from vj.runtime.vector_operations import view_as
 
 _SCRATCH_ROWS = 13  # see `_sort_boxes`
 _KEPT = -1  # in place of a count of rivals
@@ -50,7 +51,7 @@ class _SortedBoxes(NamedTuple):
 @subkernel
 def _sort_boxes(boxes: np.ndarray, values: np.ndarray, scratch: np.ndarray) -> _SortedBoxes:
     """`boxes` are float64 (n, 4). The result lies in `scratch`, which is int64 (_SCRATCH_ROWS, n)."""
-    floats = scratch.view(np.float64)
+    floats = view_as(scratch, np.float64)
     result = _SortedBoxes(scratch[1], floats[2], floats[3:7], floats[7], scratch[8], scratch[9], scratch[0])
     keys, spare = floats[10], scratch[11:]
     for index, box in enumerate(boxes):
@@ -83,9 +84,9 @@ def _count_below(centres: np.ndarray, x: float) -> int:
     first, count = 0, len(centres)
     while count > 1:
         half = count >> 1
-        first += half & -non_literal(centres[np.uintp(first + half - 1)] < x)
+        first += half & -to_int64(centres[np.uintp(first + half - 1)] < x)
         count -= half
-    return first + non_literal(centres[first] < x)
+    return first + to_int64(centres[first] < x)
 
 
 @inline
@@ -154,7 +155,7 @@ def _not_covered(
     boxes, strengths = row.boxes, row.values
     for index in range(len(strengths)):
         for neighbour in _neighbours(row, index, 1.0):
-            other = non_literal(neighbour)
+            other = to_int64(neighbour)
             is_tie = strengths[other] == strengths[index]
             is_weaker = strengths[other] < strengths[index] or (is_tie and other < index)
             strong, weak = (index, other) if is_weaker else (other, index)

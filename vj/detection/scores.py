@@ -9,6 +9,7 @@ import numpy as np
 from vj.cascade.model import Scoring, SizePrior
 from vj.runtime.jit import inline, kernel, with_fixed_types
 from vj.runtime.sorting import stable_order
+from vj.runtime.vector_operations import view_as
 
 _NO_PRIOR = SizePrior(weight=0.0, peer_weight=0.0)
 _SCORES, _SIZE_LOG_ODDS, _STRENGTH_LOG_ODDS, _LOG_SIZES, _ALONE, _ORDER, _SPARE = range(7)  # rows of a table
@@ -54,8 +55,8 @@ def _fill_table(
         by_size[box] = constants.weight * min(log_sizes[box], largest)
         alone[box] = _sigmoid(by_strength[box] + by_size[box])
 
-    order = table[_ORDER].view(np.int64)
-    stable_order(log_sizes, order, table[_SPARE:].view(np.int64))
+    order = view_as(table[_ORDER], np.int64)
+    stable_order(log_sizes, order, view_as(table[_SPARE:], np.int64))
     first = end = 0
     total = 0.0
     for box in order:

@@ -5,7 +5,7 @@ import numpy as np
 from vj.features.feature_types import FeatureType
 from vj.features.patches import PatchFormat, integrate_block
 from vj.features.rectangles import FeatureOffsets, Features, feature_offsets, feature_value
-from vj.runtime.jit import kernel, non_literal
+from vj.runtime.jit import kernel
 from vj.runtime.vector_operations import LANES, aligned, round_up, store
 
 _VALUES_IN_CACHE = 2**20
@@ -23,12 +23,12 @@ def _extract(
     values: np.ndarray,
 ) -> None:
     count = len(offsets.forms)
-    origin = non_literal(0)
+    origin = 0
     for block in range(len(values)):
         factor, _ = integrate_block(patches, starts, block * LANES, patch, words, table, origin)
         for index in range(count):
             weights = offsets.weights[index, 0], offsets.weights[index, 1], offsets.weights[index, 2]
-            value = feature_value(non_literal(offsets.forms[index]), table, origin, offsets.corners[index], weights)
+            value = feature_value(offsets.forms[index], table, origin, offsets.corners[index], weights)
             store(values, (block * count + index) * LANES, value * factor)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vj.errors import Error
-from vj.runtime.jit import inline, kernel, non_literal, subkernel
+from vj.runtime.jit import inline, kernel, subkernel
 from vj.runtime.shuffle_operations import broadcast_last, prefix_sum
 from vj.runtime.vector_operations import LANES, Vector, full, lane_count, load, load_as, load_register, store
 
@@ -135,9 +135,9 @@ def integrate_tile(
 ) -> None:
     """Fill the `GREY` plane of both tables. Rows of `pixels` are `layout.row` apart."""
     if layout.phases == 2:  # with a constant, the loop is compiled without branches
-        _integrate_grey(non_literal(2), pixels, width, height, table, short, layout.row)
+        _integrate_grey(2, pixels, width, height, table, short, layout.row)
     else:
-        _integrate_grey(non_literal(1), pixels, width, height, table, short, layout.row)
+        _integrate_grey(1, pixels, width, height, table, short, layout.row)
 
 
 @subkernel
@@ -146,7 +146,7 @@ def integrate_squares(pixels: np.ndarray, width: int, height: int, table: np.nda
 
     Windows that are two pixels apart and of an even height need the odd rows alone.
     """
-    one, two = non_literal(1), non_literal(2)
+    one, two = 1, 2
     if layout.phases == 1:
         _integrate_squares(one, one, pixels, width, height, table, layout)
     elif height % 2:

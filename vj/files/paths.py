@@ -1,8 +1,9 @@
 """Finding and reading files, with errors that name them."""
 
+import contextlib
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from vj.errors import Error, cause, is_address
@@ -23,6 +24,22 @@ WRITTEN_VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".we
 
 def suffix_of(path: PathLike) -> str:
     return os.path.splitext(path)[1].lower()
+
+
+def shared_folder(folders: Iterable[str]) -> str:
+    """The deepest folder that holds all these absolute ones. It is empty if they lie on several drives."""
+    try:
+        return os.path.commonpath(list(folders))
+    except ValueError:
+        return ""
+
+
+def path_from(folder: PathLike, path: PathLike) -> str:
+    """The way to `path`. Where there is none, from another drive or from no folder, its drive counts as a folder."""
+    with contextlib.suppress(ValueError):
+        if folder:
+            return os.path.relpath(path, folder)
+    return os.path.abspath(path).replace(":", "", 1).lstrip("\\/")
 
 
 def refuse_address(path: PathLike) -> None:

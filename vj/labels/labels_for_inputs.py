@@ -16,7 +16,7 @@ from typing import NamedTuple
 from vj.errors import Error
 from vj.files.inputs import Input
 from vj.files.output_seals import is_sealed
-from vj.files.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES, identity, suffix_of
+from vj.files.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES, identity, path_from, suffix_of
 from vj.labels.annotations import Annotation, location
 from vj.labels.export_splits import split_of
 from vj.labels.folders.surroundings import ImagePlace
@@ -52,7 +52,7 @@ class _Matcher:
         self._with_frames = [Path(source.name) for source in inputs if source.has_frames]
         relative_names = {Path(source.name): source.relative for source in inputs}
         self._inputs = ImageFinder(relative_names.keys, relative_name=relative_names.__getitem__)
-        below_root = functools.partial(os.path.relpath, start=labels.root)
+        below_root = functools.partial(path_from, labels.root)
         self._beside_labels = ImageFinder(ImagePlace(labels.root).images, relative_name=below_root)
         self._namesakes: dict[str, list[Path]] = defaultdict(list)
         for path in (Path(source.name) for source in inputs if os.path.isfile(source.name)):
@@ -115,7 +115,7 @@ class _Matcher:
     def match(self, name: str, file: Path) -> tuple[list[Path], str]:
         """The inputs that a name stands for, and the number of the frame if the name holds that."""
         if self._labels.format.one_file_each:  # which lies in the same subfolder as its picture does
-            name = Path(os.path.relpath(file.parent, self._labels.root), name).as_posix()
+            name = Path(path_from(self._labels.root, file.parent), name).as_posix()
         elif not os.path.isfile(name):
             name = name.replace("\\", "/")
         try:

@@ -24,7 +24,7 @@ from vj.files.images.reading import Picture, to_grey
 from vj.files.paths import PathLike
 from vj.opencv.errors import fails_as_opencv
 from vj.opencv.group_rectangles import ArrayOrEmpty, array_or_empty, group_as_opencv
-from vj.runtime.threads import MAX_THREADS
+from vj.runtime.threads import thread_count
 from vj.scan.opencv_pyramid import plan_opencv_pyramid, round_as_opencv
 from vj.scan.section_runners import Scanner
 
@@ -168,7 +168,7 @@ class CascadeClassifier:
             else whole_number("minNeighbors", min_neighbours, -(2**31), 2**31)
         )
         smallest, largest = _size("minSize", min_size), _size("maxSize", max_size)
-        threads = min(max(cv2.getNumThreads(), 1), MAX_THREADS)
+        threads = 1 if cv2.getNumThreads() <= 1 else min(cv2.getNumThreads(), thread_count(None))
         pixels = image.get() if isinstance(image, cv2.UMat) else image
         if pixels is None or (isinstance(pixels, np.ndarray) and pixels.ndim == 1):  # OpenCV sees no room for a window
             return _NOTHING

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vj.runtime.jit import inline, subkernel
+from vj.runtime.vector_operations import view_as
 
 _MAGNITUDE = 2**63 - 1  # all bits but the sign
 _WIDEST_DIGIT = 8  # bits
@@ -21,7 +22,7 @@ def stable_order(keys: np.ndarray, order: np.ndarray, spare: np.ndarray) -> None
 
     It is a radix sort from the lowest digit up, with no more values for a digit than there are keys.
     """
-    words = keys.view(np.int64)
+    words = view_as(keys, np.int64)
     varying = 0
     for index in range(len(keys)):
         order[index] = index

@@ -6,6 +6,7 @@ Numba's own `parallel=True` aborts the process when two threads enter it at once
 import collections
 import contextlib
 import itertools
+import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import cast
 
 from vj.errors import whole_number
+from vj.runtime.cpu_quota import cpu_quota
 from vj.runtime.helper_threads import HelperCall
 
 MAX_THREADS = 256
@@ -22,11 +24,10 @@ _LARGEST_TASK = 16
 
 
 def thread_count(threads: int | None) -> int:
-    """The number of threads to use: all the cores that this process may run on, unless `threads` says."""
+    """The number of threads to use: one for each core that this process may use, unless `threads` says."""
     if threads is not None:
         return whole_number("threads", threads, 1, MAX_THREADS)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MAX_THREADS)
+    return math.ceil(min(os.process_cpu_count() or 1, cpu_quota(), MAX_THREADS))
 
 
 def per_thread[Result](make: Callable[[], Result]) -> Callable[[], Result]:

@@ -15,10 +15,11 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-TARGET_TRIPLE, _, TARGET_FEATURES = cpu_target.target_context.codegen().magic_tuple()
+from vj.runtime.compiling.cache_folders import chosen_target
+
+TARGET_TRIPLE, _, TARGET_FEATURES = chosen_target()
 
 # One register's worth. Vectors of two registers spill, and make `pick_pairs` go through memory.
 LANES = 16 if "+avx512bw" in TARGET_FEATURES else 8
@@ -264,6 +265,23 @@ def sqrt(_: Any, vector: Any) -> Any:
         return builder.call(function, args)
 
     return vector(vector), emit
+
+
+@operation
+def view_as(_: Any, array: Any, dtype: Any) -> Any:
+    """`array.view(dtype)` for elements of the same size. Numba's own takes a tenth of a second to compile each time."""
+    assert dtype.instance_type.bitwidth == array.dtype.bitwidth
+    result = array.copy(dtype=dtype.instance_type)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        source = context.make_array(array)(context, builder, args[0])
+        view = context.make_array(result)(context, builder)
+        for field in ("meminfo", "parent", "nitems", "itemsize", "shape", "strides"):
+            setattr(view, field, getattr(source, field))
+        view.data = builder.bitcast(source.data, view.data.type)
+        return view._getvalue()
+
+    return result(array, dtype), emit
 
 
 @operation

@@ -13,7 +13,7 @@ from vj.cascade.landmarks import LandmarkModel
 from vj.features.cells.channels import CELL
 from vj.features.colour.octaves import Octaves
 from vj.features.warping import PatchPart, warp
-from vj.runtime.jit import inline, non_literal, subkernel
+from vj.runtime.jit import inline, subkernel, to_int64
 from vj.scan.box_regression import offset_from_sum
 
 # An axis is fitted to the landmarks, but keeps this weight of what it was, in case those lie close together.
@@ -75,7 +75,7 @@ def fill_tiles(
                 centre += weight * points[landmark]
             part = PatchPart(tile * side * side, side, side, side)
             pose = centre, right, right * 1j
-            warp(octaves, non_literal(shapes.pictures[index]), non_literal(0), pose, part, scratch, patches[index])
+            warp(octaves, to_int64(shapes.pictures[index]), 0, pose, part, scratch, patches[index])
 
 
 @inline

@@ -18,7 +18,7 @@ from vj.runtime.byte_operations import BYTE_LANES
 from vj.runtime.jit import kernel, with_fixed_types
 from vj.runtime.sorting import stable_order
 from vj.runtime.threads import chunks, parallel_map, run_together
-from vj.runtime.vector_operations import round_up
+from vj.runtime.vector_operations import round_up, view_as
 from vj.scan.box_regression import ranges_in_pixels
 from vj.scan.pyramid import BAND_ROWS, Pyramid
 from vj.scan.windows import PatchShape, fill_patches
@@ -44,7 +44,7 @@ def _copy_in_order(candidates: np.ndarray, scratch: np.ndarray, result: np.ndarr
     for candidate in candidates:  # a window on the border has negative coordinates
         columns = max(columns, 2 * abs(candidate.x) + 1)
         rows = max(rows, 2 * abs(candidate.y) + 1)
-    keys = scratch[0].view(np.float64)
+    keys = view_as(scratch[0], np.float64)
     for index, candidate in enumerate(candidates):
         keys[index] = (candidate.level * rows + candidate.y) * columns + candidate.x
     stable_order(keys, scratch[1], scratch[2:])

@@ -12,7 +12,7 @@ import numpy as np
 from vj.features.colour.octaves import Octaves
 from vj.features.warping import PatchPart, warp
 from vj.files.images.pixels import Size
-from vj.runtime.jit import kernel, non_literal, with_fixed_types
+from vj.runtime.jit import kernel, to_int64, with_fixed_types
 
 WINDOW = np.dtype(
     [
@@ -113,4 +113,4 @@ def fill_patches(
         pose = window.pose[0], window.pose[1] * shape.scales[0], window.pose[2] * shape.scales[1]
         for plane, part in enumerate(shape.parts):
             place = PatchPart(part[0], part[1], part[2], part[3])
-            warp(octaves, non_literal(window.picture), plane, pose, place, scratch, patches[index])
+            warp(octaves, to_int64(window.picture), plane, pose, place, scratch, patches[index])

@@ -1,5 +1,6 @@
 """Checking the arrays that `vj.AdaBoost` is given, with messages that name the row and the column."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -59,9 +60,15 @@ def checked_weights(table: np.ndarray, labels: Any, sample_weight: Any) -> np.nd
     """A float64 weight for each row. It also checks that the labels are classes."""
     try:
         sklearn.utils.multiclass.check_classification_targets(labels)
-        weights = sklearn.utils.validation._check_sample_weight(sample_weight, table, dtype=np.float64)
+        if sample_weight is None or isinstance(sample_weight, Real):
+            sample_weight = np.full(len(table), 1 if sample_weight is None else sample_weight)
+        weights = sklearn.utils.check_array(
+            sample_weight, dtype=np.float64, order="C", ensure_2d=False, input_name="sample_weight"
+        )
     except ValueError as error:
         raise Error(str(error)) from error
+    if weights.shape != (len(table),):
+        raise Error(f"sample_weight has the shape {weights.shape}, and the table {len(table)} rows")
     if weights.min() < 0 or not weights.any():
         raise Error("sample weights must not be negative, nor all zero")
     return weights

@@ -17,7 +17,7 @@ from vj.boosting.ferns.table import FernTable, candidate_thresholds
 from vj.boosting.sample_weights import WeightedSamples
 from vj.boosting.trees import Trees
 from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_lanes
-from vj.runtime.jit import inline, kernel, non_literal, subkernel
+from vj.runtime.jit import inline, kernel, subkernel
 from vj.runtime.vector_operations import aligned, fetch_and_increment, store, where
 
 _STATE = np.dtype([("taken", "i8"), ("grown", "i8"), ("tasks", "i8")])  # counts of ferns
@@ -89,7 +89,7 @@ def _draw_rows(grower: FernGrower, samples: WeightedSamples, offset: float, work
         weight = weights[np.uintp(count + index)] - weights[index] if grower.growth.soft_labels else weights[index]
         position += abs(weight)
         while position > next_draw:
-            label = non_literal(weight > 0) if grower.growth.soft_labels else samples.labels[index]
+            label = np.int64(weight > 0) if grower.growth.soft_labels else samples.labels[index]
             rows[label, drawn[label]] = index
             drawn[label] += 1
             next_draw += total / grower.growth.rows

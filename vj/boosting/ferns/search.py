@@ -11,7 +11,7 @@ import numpy as np
 from vj.boosting.binning import GROUP_WIDTH
 from vj.boosting.ferns.table import CANDIDATES
 from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_lanes
-from vj.runtime.jit import inline, non_literal, subkernel
+from vj.runtime.jit import inline, subkernel, to_int64
 from vj.runtime.vector_operations import Vector, aligned, prefetch, store, where
 
 _PREFETCH_DISTANCE = 24  # rows
@@ -90,11 +90,11 @@ def best_question(
                 negatives, positives = load_lanes(above[0, candidate], 0), load_lanes(above[1, candidate], 0)
                 gain = _gain(negatives, positives) + _gain(middle - start - negatives, end - middle - positives)
                 store(gains[candidate], column, load_lanes(gains[candidate], column) + gain)
-    best = -1.0, non_literal(0), non_literal(0)
+    best = -1.0, 0, 0
     for candidate in range(CANDIDATES):
         for feature in range(GROUP_WIDTH):
             if gains[candidate, feature] > best[0]:
-                best = np.float64(gains[candidate, feature]), feature, non_literal(thresholds[candidate, feature])
+                best = np.float64(gains[candidate, feature]), feature, to_int64(thresholds[candidate, feature])
     return best
 
 

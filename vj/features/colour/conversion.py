@@ -21,7 +21,7 @@ from vj.runtime.byte_operations import (
     minimum,
     saturating_sub,
 )
-from vj.runtime.jit import inline, kernel, non_literal, with_fixed_types
+from vj.runtime.jit import inline, kernel, with_fixed_types
 from vj.runtime.threads import run_together
 from vj.runtime.vector_operations import Vector, fetch_and_increment, store
 
@@ -126,7 +126,7 @@ def _convert_bands(
             for octave in range(1, min(_OCTAVES_OF_A_BAND, table.shape[1])):
                 halvings = octave + (plane > 0)
                 first, end = top >> halvings, (top + _BAND_ROWS) >> halvings
-                halve_rows(pixels, table[plane], octave, non_literal(0), first, end)
+                halve_rows(pixels, table[plane], octave, 0, first, end)
 
 
 @with_fixed_types

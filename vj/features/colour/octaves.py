@@ -11,7 +11,7 @@ import numpy as np
 
 from vj.files.images.pixels import Size
 from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_pairs
-from vj.runtime.jit import inline, kernel, non_literal, subkernel, with_fixed_types
+from vj.runtime.jit import inline, kernel, subkernel, with_fixed_types
 from vj.runtime.vector_operations import Vector, store
 
 OCTAVE_GAP = 2 * BYTE_LANES  # bytes after each octave, because pixels are read and written a vector at a time
@@ -83,7 +83,7 @@ def _halve(pixels: np.ndarray, table: np.ndarray, pictures: int, first_octave: i
     for plane in table:
         for octave in range(first_octave, len(plane)):
             for picture in range(pictures):
-                halve_rows(pixels, plane, octave, picture, non_literal(0), plane[octave].height)
+                halve_rows(pixels, plane, octave, picture, 0, plane[octave].height)
 
 
 def finish_octaves(pixels: np.ndarray, table: np.ndarray, pictures: int, done: int) -> Octaves:

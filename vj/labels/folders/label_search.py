@@ -2,13 +2,12 @@
 
 import contextlib
 import functools
-import os
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from vj.errors import Error
-from vj.files.paths import files_in
+from vj.files.paths import files_in, shared_folder
 from vj.labels.annotations import name_key
 from vj.labels.export_splits import SplitNames
 from vj.labels.folders.surroundings import ImagePlace, files_around, image_places, list_files, roots_above
@@ -141,9 +140,7 @@ class LabelSearch:
             rest = [path for path in rest if image_key(path) not in labelled]
         if not any(labels.by_image for labels in sets):
             return None
-        return FoundLabels(
-            sets, Path(os.path.commonpath([image_key(path.parent) for path in pictures])), [], pictures, []
-        )
+        return FoundLabels(sets, Path(shared_folder(image_key(path.parent) for path in pictures)), [], pictures, [])
 
     def in_folder(self, folder: Path) -> FoundLabels | None:
         """None for a folder of plain images."""

@@ -22,7 +22,7 @@ from vj.files.images.writing import Copy, copy_of, write_pages
 from vj.files.inputs import Input
 from vj.files.output_names import check_folder, distinct
 from vj.files.overwrite_checks import protect_inputs, protect_pictures
-from vj.files.paths import files_in, suffix_of
+from vj.files.paths import files_in, path_from, shared_folder, suffix_of
 from vj.labels.annotations import frame_name
 from vj.labels.keypoints import mirror_order
 from vj.runtime.atomic_writes import check_writable, replacing, write_bytes
@@ -49,14 +49,14 @@ def _label_names(inputs: list[Input]) -> list[str]:
     namesakes = defaultdict(list)
     for source in inputs:
         namesakes[os.path.splitext(source.relative)[0].casefold()].append(os.path.abspath(source.name))
-    shared = {stem: os.path.commonpath(list(map(os.path.dirname, paths))) for stem, paths in namesakes.items()}
+    shared = {stem: shared_folder(map(os.path.dirname, paths)) for stem, paths in namesakes.items()}
     names = []
     for source in inputs:
         stem = os.path.splitext(source.relative)[0]
         if len(namesakes[stem.casefold()]) == 1:
             names.append(stem if _is_copied(source) else source.relative)
         else:
-            names.append(max(source.relative, os.path.relpath(source.name, shared[stem.casefold()]), key=len))
+            names.append(max(source.relative, path_from(shared[stem.casefold()], source.name), key=len))
     return [path.as_posix() for path in distinct(map(Path, names))]
 
 

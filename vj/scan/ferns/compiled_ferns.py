@@ -22,7 +22,7 @@ from vj.runtime.byte_operations import (
     look_up_wide,
     saturating_add,
 )
-from vj.runtime.jit import inline, non_literal
+from vj.runtime.jit import inline
 from vj.runtime.vector_operations import LANES, Vector, aligned, mask_to_bits, round_up, store, where
 
 _TABLE_BITS = TABLE_SIZE.bit_length() - 1
@@ -132,9 +132,9 @@ def _add_stage_votes(ferns: CompiledFerns, block: Block, stage: int, sums: Vecto
     if not ferns.cumulative:
         sums = cast_lanes(0, np.int16)
     if ferns.depth == 4:
-        return _add_votes(ferns, block, first, end, non_literal(4), sums)
+        return _add_votes(ferns, block, first, end, 4, sums)
     if ferns.depth == 6:
-        return _add_votes(ferns, block, first, end, non_literal(6), sums)
+        return _add_votes(ferns, block, first, end, 6, sums)
     return _add_votes(ferns, block, first, end, ferns.depth, sums)
 
 

@@ -9,7 +9,7 @@ from vj.features.cells.cell_patches import BlockWorkspace, CellPatchFormat, bloc
 from vj.features.colour.octaves import Octaves
 from vj.files.images.pixels import Size
 from vj.runtime.byte_operations import BYTE_LANES, NARROW_LANES
-from vj.runtime.jit import inline, kernel, non_literal, subkernel, with_fixed_types
+from vj.runtime.jit import inline, kernel, subkernel, with_fixed_types
 from vj.runtime.threads import per_thread, run_together
 from vj.runtime.vector_operations import aligned, fetch_and_increment
 from vj.scan.box_regression import move_windows
@@ -52,7 +52,7 @@ def run_block(plan: BlockPlan, workspace: BlockMemory, patches: np.ndarray, stag
     """
     ferns, steps, sums = with_stages(plan.ferns, *stages), workspace.steps, workspace.sums
     planes = workspace.block.planes
-    width = fill_block(patches, non_literal(0), plan.patch, workspace.block)
+    width = fill_block(patches, 0, plan.patch, workspace.block)
     for lane in range(len(patches)):
         steps[0, lane] = min(max(np.rint(sums[0, lane] / ferns.vote_step), -32768), 32767)
     alive = lane_bits(0, len(patches))
@@ -68,7 +68,7 @@ def run_block(plan: BlockPlan, workspace: BlockMemory, patches: np.ndarray, stag
 
 @inline
 def _all_stages(plan: BlockPlan) -> tuple[int, int]:
-    return non_literal(0), len(plan.ferns.stage_thresholds)
+    return 0, len(plan.ferns.stage_thresholds)
 
 
 @with_fixed_types

@@ -24,7 +24,7 @@ from vj.features.colour.octaves import Octaves
 from vj.features.warping import PatchPart, make_warp_scratch, warp
 from vj.files.images.pixels import Size
 from vj.runtime.byte_operations import BYTE_LANES, cast_lanes, load_pairs
-from vj.runtime.jit import inline, kernel, non_literal, subkernel, with_fixed_types
+from vj.runtime.jit import inline, kernel, subkernel, with_fixed_types
 from vj.runtime.vector_operations import LANES, aligned, fetch_and_increment, load, lowest_bit, store
 from vj.scan.ferns.compiled_ferns import CompiledFerns, compile_ferns, lane_bits, run_fern_stages
 from vj.scan.pyramid import Pyramid
@@ -65,20 +65,18 @@ def _fill_tile(
     width, height = cells
     row = width + 1
     planes, scratch = workspace.planes, workspace.warp_scratch
-    grey = PatchPart(non_literal(0), CELL * row, CELL * (height + 1), CELL * row)
-    warp(octaves, non_literal(0), non_literal(0), pose, grey, scratch, workspace.pixels)
+    grey = PatchPart(0, CELL * row, CELL * (height + 1), CELL * row)
+    warp(octaves, 0, 0, pose, grey, scratch, workspace.pixels)
     for plane in range(1, 3):
         colour = PatchPart((FIRST_PLANE + RED_BLUE + plane - 1) * _PLANE, width, height, row)
-        warp(octaves, non_literal(0), plane, pose, colour, scratch, planes)
+        warp(octaves, 0, plane, pose, colour, scratch, planes)
     for y in range(grey.height):
         start = (PIXELS + y % 2 * 2) * _PLANE + y // 2 * row
         for x in range(0, row, BYTE_LANES):
             even, odd = load_pairs(workspace.pixels, y * grey.pitch + 2 * x)
             store(planes, start + x, even)
             store(planes, start + _PLANE + x, odd)
-    fill_planes(
-        planes, CellLayout(non_literal(_PLANE), row, non_literal(1), height, plan.box_sizes), plan.normalisation
-    )
+    fill_planes(planes, CellLayout(_PLANE, row, 1, height, plan.box_sizes), plan.normalisation)
 
 
 @subkernel
@@ -137,7 +135,7 @@ def _scan_bands(
     workspace: _TileWorkspace,
 ) -> int:
     """Scan bands, taking each from the counter `next_band` that threads share. Returns the number of candidates."""
-    found = windows = non_literal(0)
+    found = windows = 0
     while found <= room and windows < WINDOWS_IN_A_CALL:
         index = fetch_and_increment(next_band)
         if index >= len(bands):

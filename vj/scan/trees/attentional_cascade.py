@@ -4,7 +4,7 @@ Most windows fail in the first few stages, which have few trees. That is what ma
 separate patches, in detection and in training, all run through this code.
 """
 
-from vj.runtime.jit import inline, non_literal, subkernel
+from vj.runtime.jit import inline, subkernel
 from vj.runtime.vector_operations import LANES, load, mask_to_bits
 from vj.scan.trees.compiled_section import CompiledSection
 from vj.scan.trees.weak_classifiers import add_stage_votes
@@ -25,7 +25,7 @@ def reject(section: CompiledSection, stage: int, blocks: Blocks, count: int) -> 
     for block in blocks.listed[:count]:
         blocks.alive[block] &= passing_lanes(section, stage, blocks, block)
     # A pass of its own, because many processors hold every load back until the stores before it have an address.
-    kept = non_literal(0)
+    kept = 0
     for block in blocks.listed[:count]:
         kept = list_if_alive(blocks, block, kept)
     return kept

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vj.features.rectangles import LOADS
-from vj.runtime.jit import inline, non_literal, subkernel
+from vj.runtime.jit import inline, subkernel
 from vj.runtime.shuffle_operations import SHORT_RUN, gather, transpose
 from vj.runtime.vector_operations import LANES, aligned, load, lowest_bit, store
 from vj.scan.trees.attentional_cascade import passing_lanes
@@ -75,17 +75,18 @@ def make_survivors(windows: int, runs: int) -> Survivors:
 @subkernel
 def list_survivors(blocks: Blocks, count: int, survivors: Survivors) -> int:
     """Those of `count` blocks of neighbours. Returns their number."""
-    listed = np.uintp(0)
+    listed = 0
     for block in blocks.listed[:count]:
         alive = blocks.alive[block]
         while alive:
             lane = lowest_bit(alive)
             alive &= alive - 1
-            survivors.origins[listed] = blocks.origins[block] + lane
-            survivors.inverse_contrasts[listed] = blocks.inverse_contrasts[np.uintp(block * BLOCK + lane)]
-            survivors.sums[listed] = blocks.sums[np.uintp(block * BLOCK + lane)]
-            listed += np.uintp(1)
-    return non_literal(listed)
+            place, source = np.uintp(listed), np.uintp(block * BLOCK + lane)
+            survivors.origins[place] = blocks.origins[block] + lane
+            survivors.inverse_contrasts[place] = blocks.inverse_contrasts[source]
+            survivors.sums[place] = blocks.sums[source]
+            listed += 1
+    return listed
 
 
 @inline
@@ -128,8 +129,8 @@ def run_compacted(
             _fill_block(plan, tile, survivors, first, count)
             for own in range(stage, end):
                 _gather_full_entries(section, plan, own, tile, survivors, first)
-                add_stage_votes(section, plan.block_layout, own, survivors.tables, blocks, non_literal(1))
-                blocks.alive[0] &= passing_lanes(section, own, blocks, non_literal(0))
+                add_stage_votes(section, plan.block_layout, own, survivors.tables, blocks, 1)
+                blocks.alive[0] &= passing_lanes(section, own, blocks, 0)
                 if not blocks.alive[0]:
                     break
             alive = blocks.alive[0]

@@ -12,7 +12,7 @@ from vj.cascade.sections import Role, TreeSection
 from vj.features.colour.octaves import Octaves
 from vj.features.patches import PatchFormat, integrate_block
 from vj.files.images.pixels import Size
-from vj.runtime.jit import kernel, non_literal, subkernel, with_fixed_types
+from vj.runtime.jit import kernel, subkernel, with_fixed_types
 from vj.runtime.threads import per_thread
 from vj.runtime.vector_operations import LANES, aligned, load, lowest_bit, store
 from vj.scan.box_regression import move_windows
@@ -106,7 +106,7 @@ def classify_patches(
     Returns how many pass. `workspace.starts` and `workspace.sums` then describe those, in their old order.
     """
     blocks = workspace.blocks
-    layout = non_literal(0)
+    layout = 0
     _list_patches(workspace, plan.patch, count)
     for index in range(len(plan.compactions) - 1):
         stages = range(plan.compactions[index], plan.compactions[index + 1])
@@ -137,7 +137,7 @@ def _fill_stage_sums(
     for first in range(0, count, len(blocks.alive) * LANES):
         block_count = _fill_blocks(patches, first, count, patch, workspace)
         for stage in range(stage_count):
-            add_stage_votes(section, non_literal(0), stage, workspace.tables, blocks, block_count)
+            add_stage_votes(section, 0, stage, workspace.tables, blocks, block_count)
             for index in range(min(block_count * LANES, count - first)):
                 block, lane = divmod(index, LANES)
                 sums[stage, first + index] = blocks.sums[block * BLOCK + lane] * section.unit

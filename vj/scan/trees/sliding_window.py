@@ -18,7 +18,7 @@ from vj.features.integral_images import (
 )
 from vj.features.patches import UNNORMALISED
 from vj.features.variance_normalisation import has_contrast, inverse_contrast
-from vj.runtime.jit import inline, kernel, non_literal, subkernel
+from vj.runtime.jit import inline, kernel, subkernel
 from vj.runtime.packed_arguments import Packed, unpack
 from vj.runtime.vector_operations import (
     LANES,
@@ -86,9 +86,9 @@ def _integrate(plan: ScanPlan, layout: TableLayout, workspace: ScanWorkspace, wi
     if plan.contrast_floor != UNNORMALISED:
         integrate_squares(workspace.pixels, width, height, tables.full, layout)
     if plan.tilted:
-        integrate_tilted(tables.main, non_literal(0), width, height, layout)
+        integrate_tilted(tables.main, 0, width, height, layout)
     if plan.tilted_and_long:
-        integrate_tilted(tables.full, non_literal(0), width, height, layout)
+        integrate_tilted(tables.full, 0, width, height, layout)
 
 
 @subkernel
@@ -157,7 +157,7 @@ def _classify_tile(
     """Run `count` listed blocks through all stages. Returns the number of windows that pass: `workspace.survivors`."""
     blocks = workspace.blocks
     compaction = tile.compaction
-    stage = non_literal(0)
+    stage = 0
     while count and stage < len(section.stages):
         if stage and _compaction_pays(compaction, stage, blocks, count):
             break
@@ -207,7 +207,7 @@ def scan_bands(
 
     It returns early after `CANDIDATES_IN_A_CALL`, so the workspace must hold that many, and a band's windows.
     """
-    found = windows = non_literal(0)
+    found = windows = 0
     while found <= CANDIDATES_IN_A_CALL and windows < WINDOWS_IN_A_CALL:
         index = fetch_and_increment(next_band)
         if index >= len(bands):

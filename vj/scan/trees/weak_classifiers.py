@@ -6,7 +6,7 @@ import numpy as np
 
 from vj.features.local_binary_patterns import pattern_in_subset
 from vj.features.rectangles import GENERAL, HALVES, PAIR, PATTERN, QUARTERS, feature_value
-from vj.runtime.jit import inline, non_literal, subkernel
+from vj.runtime.jit import inline, subkernel
 from vj.runtime.shuffle_operations import natural_order, widened_order
 from vj.runtime.vector_operations import (
     LANES,
@@ -87,14 +87,14 @@ def _add_short_votes(
     before = load_like(blocks.sums, lane, windows.factors)
     sums = (before & 0) + stage.right_votes
     if section.subsets.size:
-        sums = _add_stumps(non_literal(PATTERN), section, layout, stage, windows, sums)
-        sums = _add_trees(non_literal(PATTERN), section, layout, stage, non_literal(DEEPER), windows, sums)
+        sums = _add_stumps(PATTERN, section, layout, stage, windows, sums)
+        sums = _add_trees(PATTERN, section, layout, stage, DEEPER, windows, sums)
     else:
-        sums = _add_stumps(non_literal(HALVES), section, layout, stage, windows, sums)
-        sums = _add_stumps(non_literal(PAIR), section, layout, stage, windows, sums)
-        sums = _add_stumps(non_literal(QUARTERS), section, layout, stage, windows, sums)
-        sums = _add_stumps(non_literal(GENERAL), section, layout, stage, windows, sums)
-        sums = _add_trees(non_literal(_ANY_HAAR), section, layout, stage, non_literal(DEEPER), windows, sums)
+        sums = _add_stumps(HALVES, section, layout, stage, windows, sums)
+        sums = _add_stumps(PAIR, section, layout, stage, windows, sums)
+        sums = _add_stumps(QUARTERS, section, layout, stage, windows, sums)
+        sums = _add_stumps(GENERAL, section, layout, stage, windows, sums)
+        sums = _add_trees(_ANY_HAAR, section, layout, stage, DEEPER, windows, sums)
     store(blocks.sums, lane, natural_order(sums) + (before & -np.int32(section.cumulative)))
 
 
@@ -107,9 +107,9 @@ def _add_long_votes(
         windows = _windows_at(tables.full, blocks.origins[block] + first, blocks, lane)
         sums = load(blocks.sums, lane)
         if section.subsets.size:
-            sums = _add_trees(non_literal(PATTERN), section, layout, stage, non_literal(LONG), windows, sums)
+            sums = _add_trees(PATTERN, section, layout, stage, LONG, windows, sums)
         else:
-            sums = _add_trees(non_literal(_ANY_HAAR), section, layout, stage, non_literal(LONG), windows, sums)
+            sums = _add_trees(_ANY_HAAR, section, layout, stage, LONG, windows, sums)
         store(blocks.sums, lane, sums)
 
 
@@ -137,7 +137,7 @@ def _traverse_trees(section: CompiledSection, stage: int, table: np.ndarray, blo
             for visit in level:
                 node = section.nodes[visit.node]
                 corners = section.corners[0, visit.node]
-                goes_left = feature_value(int(PAIR), table, origin, corners, (0, 1, 0)) < node.threshold
+                goes_left = feature_value(PAIR, table, origin, corners, (0, 1, 0)) < node.threshold
                 votes = where(goes_left, node.left_vote, node.right_vote)
                 sums = sums + where(bits_to_mask(visit.lanes), votes, 0)
                 visit.left_lanes = mask_to_bits(goes_left)

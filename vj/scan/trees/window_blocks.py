@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vj.runtime.jit import inline, non_literal, subkernel
+from vj.runtime.jit import inline, subkernel
 from vj.runtime.vector_operations import SHORT_LANES, aligned
 from vj.scan.trees.compiled_section import MAX_TRAVERSED_NODES
 
@@ -59,7 +59,7 @@ def list_if_alive(blocks: Blocks, block: int, count: int) -> int:
 @subkernel
 def list_live_blocks(blocks: Blocks, count: int) -> int:
     """List those of the first `count` blocks that have a live window, and return their number."""
-    listed = non_literal(0)
+    listed = 0
     for block in range(count):
         listed = list_if_alive(blocks, block, listed)
     return listed

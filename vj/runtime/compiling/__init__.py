@@ -1,0 +1,1 @@
+"""Behind `jit`: compiling quickly, for which processor, and the cache of compiled kernels."""
