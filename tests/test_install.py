@@ -1,9 +1,11 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -33,5 +35,10 @@ def test_a_wheel_and_a_git_url_install_the_same_and_it_detects_and_trains_elsewh
     command = tmp_path / "wheel/bin/vj"
     assert str(tmp_path) in run(sys.executable, "-c", "import vj; print(vj.__file__)", env=environment)
     assert "astronaut.png" in run(command, "demo", env=environment)
+    if sys.platform == "linux" and "QT" in cv2.getBuildInformation().split("GUI:")[1][:40]:
+        (tmp_path / "libGL.so.1").touch()  # it is found first, and cannot be loaded
+        broken = {**environment, "LD_LIBRARY_PATH": str(tmp_path)}
+        error = subprocess.run([command, "demo"], cwd=tmp_path, capture_output=True, text=True, env=broken).stderr
+        assert re.fullmatch(r"vj: .*libGL.* pip install .*opencv-python-headless\n", error)
     sources = "--positives", shapes / "objects", "--negatives", shapes / "photos"
     assert "Saved" in run(command, "train", *sources, "--stages", "2", "--output", "a.vj", env=environment)

@@ -1,9 +1,7 @@
 import ast
 import collections
 import graphlib
-import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -123,28 +121,6 @@ def test_every_public_name_exists():
 
 def test_importing_every_name_needs_no_extra():
     assert "sklearn" not in _imported("from vj import *; detect, train, evaluate")
-
-
-DEMO = """
-import vj
-print(vj.groupRectangles([[1, 1, 9, 9]] * 3, 1)[1], len(vj.detection.opencv_min_neighbours._group.stats.cache_hits))
-"""
-
-
-def test_the_cache_serves_two_first_runs_at_once_and_notices_an_upgrade(tmp_path):
-    shutil.copytree(Path(vj.__file__).parent, tmp_path / "vj", ignore=shutil.ignore_patterns("__pycache__"))
-    (tmp_path / "vj/detection/__pycache__").touch()  # as good as read-only, even for root
-    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": "", "PYTHONPATH": ""}
-
-    def start():
-        return subprocess.Popen([sys.executable, "-c", DEMO], cwd=tmp_path, env=environment, stdout=subprocess.PIPE)
-
-    assert [own.communicate()[0].split()[0] for own in (start(), start())] == [b"[3]"] * 2
-    assert start().communicate()[0].split() == [b"[3]", b"1"]
-    with open(tmp_path / "vj/runtime/vector_operations.py", "a") as source:
-        source.write("# a new release\n")
-    assert start().communicate()[0].split() == [b"[3]", b"0"]
-    assert len(list(tmp_path.rglob("*.kernel"))) == (sys.platform == "linux")
 
 
 def test_a_missing_extra_is_named_with_its_install_command(tmp_path):

@@ -228,3 +228,13 @@ def test_what_xml_cannot_hold_is_refused_and_the_old_file_stays(tmp_path):
     with pytest.raises(vj.Error, match=r"must end in \.vj"):
         cascade_of().save(tmp_path / "photo.jpg")
     assert [each.read_text() for each in tmp_path.iterdir()] == [old]
+
+
+def test_the_keys_of_a_feature_may_come_in_any_order_or_without_tilted(tmp_path):
+    content = xml_writer.encode(cascade_of())
+    swapped = re.sub(rb"(<rects>.*?</rects>)(<tilted>1</tilted>)", rb"\2\n\1", content).replace(
+        b"<tilted>0</tilted>", b""
+    )
+    assert swapped.count(b"</tilted>\n<rects>") == content.count(b"<tilted>1") > 0
+    for variant in (swapped, content.replace(b".</_>", b".0e0</_>"), content.decode().encode("utf-16")):
+        assert vj_file.encode(loaded(tmp_path, variant)) == vj_file.encode(cascade_of())
