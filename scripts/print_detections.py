@@ -1,29 +1,33 @@
-"""Print what both bundled models find in a photo, for comparing one processor with another.
+"""Print what both bundled models and an LBP cascade find in a photo, for comparing one processor with another.
 
-The photo is made if it does not exist yet, so that the second run needs no scikit-image.
+The first run puts the photo and the cascade into the folder that it is given, so the second needs no scikit-image.
 """
 
-import os
+import shutil
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
-lazy from skimage.data import astronaut
+lazy from skimage.data import astronaut, lbp_frontal_face_cascade_filename
 
 import vj
 
 
-def main(path: str) -> None:
-    if not os.path.exists(path):
-        faces = [cv2.resize(astronaut()[:256, 100:356, ::-1], (side, side))[:128] for side in (256, 190, 128)]
-        cv2.imwrite(path, np.hstack([faces[0], faces[1][:, ::-1], faces[2]]))
-    for model in ("face", "face-classic"):
-        found = vj.detect(path, model, threshold=0)
-        if len(found) < 2:
-            raise SystemExit(f"{model} finds too few faces for a comparison")
+def main(folder: Path) -> None:
+    photo, cascade = folder / "photo.png", folder / "lbp.xml"
+    if not photo.exists():
+        head = astronaut()[:256, 100:356, ::-1]
+        heads = [cv2.resize(head[:, :: (-1) ** turn], (side, side)) for turn, side in enumerate((200, 160, 130, 100))]
+        cv2.imwrite(photo, np.hstack([np.pad(own, ((0, 200 - len(own)), (0, 0), (0, 0))) for own in heads]))
+        shutil.copy(lbp_frontal_face_cascade_filename(), cascade)
+    for model in ("face", "face-classic", cascade):
+        found = vj.detect(photo, model, threshold=0)
+        if len(found) < 4:
+            raise SystemExit(f"{model} misses some of the four faces")
         for box, score, landmarks in zip(found, found.scores, found.landmarks, strict=True):
             print(model, *box, f"{score:.6f}", *(f"{value:.2f}" for value in landmarks.flat))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(Path(sys.argv[1]))

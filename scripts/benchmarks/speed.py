@@ -1,5 +1,6 @@
 """Every public function and command, on small and large inputs, beside a peer where there is one."""
 
+import compileall
 import os
 import tempfile
 from pathlib import Path
@@ -14,6 +15,7 @@ from vj.evaluation.matching import BOXES, GroundTruth, Predictions, match
 from vj.files.images.pixels import resize
 from vj.files.images.reading import to_grey
 from vj.files.images.writing import write_image
+from vj.runtime.compiling.targets import BASELINES
 
 from benchmarks import collage, duration, process, publish, race
 
@@ -100,10 +102,7 @@ def functions(data: Path, inputs: dict[str, np.ndarray], folder: Path) -> None:
             "OpenCV",
             lambda: cv2.groupRectangles(boxes, 2),
         ),
-        compared(
-            "`load`, OpenCV's default cascade", lambda: vj.load(xml), "OpenCV", lambda: cv2.CascadeClassifier(xml)
-        ),
-        compared("`load`, `face`", vj.load),
+        compared("`load`, `face`, again", vj.load),
         compared("`Cascade.save`, `face`", lambda: cascade.save(folder / "copy.vj")),
         compared("`detect_many`, 20 VGA files", lambda: list(vj.Detector().detect_many([folder / "VGA.jpg"] * 20))),
         compared("`hide`, 12 MP, 100 boxes", lambda: vj.hide(inputs["12 MP"], boxes[:100] * 3)),
@@ -137,6 +136,7 @@ def commands(data: Path, folder: Path) -> None:
     for name in ("video", "mit-cmu", "tables"):
         (folder / name).symlink_to((data / name).absolute())
     (folder / "boxes.csv").write_text("image,x,y,width,height\nVGA.jpg,99,99,99,99\n12MP.jpg,999,999,999,999\n")
+    compileall.compile_dir(Path(vj.__file__).parent, quiet=1)  # as pip does
     first = process("detect", "VGA.jpg", cwd=folder, env={**os.environ, "NUMBA_CACHE_DIR": str(folder / "cache")})
     runs = {f"`vj {line}`": min(process(*line.split(), cwd=folder) for _ in range(2)) for line in lines}
     rows = {**runs, "the very first `vj detect`, which compiles": first}
@@ -151,8 +151,7 @@ def targets(folder: Path) -> None:
     results = {}
     for name, cpu, features in [
         ("this processor", None, None),
-        ("plain AVX2", "haswell", "+avx2"),
-        ("generic x86-64", "generic", ""),
+        *((f"`{level}`", level, BASELINES[level]) for level in ("x86-64-v3", "x86-64-v2", "x86-64")),
     ]:
         settings = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features} if cpu else {}
         process(folder / "1080p.jpg", folder / "result", code=ON_A_TARGET, env={**os.environ, **settings})

@@ -9,7 +9,7 @@ import vj
 from vj.dataset.findings import Findings
 from vj.dataset.sources import list_images
 from vj.files.images.decoding import read_header
-from vj.files.images.reading import to_grey
+from vj.files.images.reading import to_grey, to_pixels
 
 
 @pytest.fixture(scope="module")
@@ -172,6 +172,7 @@ LARGE = """
 from PIL import Image
 before = Image.MAX_IMAGE_PIXELS
 import vj
+from vj.files.images.reading import to_pixels
 Image.new("1", (14_000, 14_000)).save("large.png")
 assert vj.read_image("large.png").shape == (14_000, 14_000)
 assert Image.MAX_IMAGE_PIXELS == before
@@ -183,3 +184,15 @@ vj.read_image("large.png")
 def test_pillows_limit_stays_as_it_was_and_a_programs_own_limit_holds(tmp_path):
     errors = subprocess.run([sys.executable, "-c", LARGE], cwd=tmp_path, capture_output=True, text=True).stderr
     assert "exceeds limit of 2000000 pixels" in errors.splitlines()[-1]
+
+
+@pytest.mark.parametrize("options", [{"subsampling": 0}, {"subsampling": 1}, {"progressive": True}, {"keep_rgb": True}])
+def test_a_colour_jpeg_has_pillows_pixels(astronaut, tmp_path, options):
+    Image.fromarray(astronaut[:201, :333]).save(path := tmp_path / "a.jpg", **options)
+    expected = np.asarray(Image.open(path))[..., ::-1]
+    assert np.array_equal(vj.read_image(path), expected)
+    path.write_bytes(path.read_bytes().replace(b"\xff\xda", b"stray\xff\xda", 1))  # which decoders only warn of
+    assert np.array_equal(vj.read_image(path), expected)
+    with Image.open(path) as reduced:
+        reduced.draft("RGB", (80, 50))
+        assert to_pixels(reduced).shape == (51, 84, 3)

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, NamedTuple, TypeIs
 
+import numpy as np
+import simplejpeg
 from PIL import Image, UnidentifiedImageError
 
 from vj.errors import Error, cause, optional
@@ -140,6 +142,21 @@ def decode(image: Image.Image) -> None:
     large = image.width * image.height > share * _PILLOWS_DEFAULT_LIMIT
     with _pillows_limit_lifted() if large else contextlib.nullcontext():
         image.load()
+
+
+def jpeg_as_bgr(image: Any) -> np.ndarray | None:
+    """The stored pixels of a flawless colour JPEG that has only been opened. Anything else is left to `decode`.
+
+    Pillow decodes into four bytes a pixel, which then have to be copied twice. This gives the same pixels at once.
+    """
+    is_plain = image.format in ("JPEG", "MPO") and image.mode == "RGB" and image.tell() == 0
+    if not (is_plain and image.tile and image.fp and not image.decoderconfig):
+        return None
+    check_size(*image.size)
+    image.fp.seek(0)
+    with contextlib.suppress(ValueError):
+        return simplejpeg.decode_jpeg(image.fp.read(), "BGR", strict=True)
+    return None
 
 
 def orientation_of(image: Image.Image) -> int:

@@ -15,6 +15,7 @@ from vj.files.images.decoding import (
     content_of,
     decode,
     is_file_content,
+    jpeg_as_bgr,
     name_of,
     opened,
     orientation_of,
@@ -30,6 +31,8 @@ COLOR_ORDERS = tuple(_TO_GREY)
 
 def stored_pixels(image: Image.Image, colour: bool) -> np.ndarray:
     """Grey pixels, or BGR ones if there is and may be `colour`. Transparency and orientation are ignored."""
+    if (decoded := jpeg_as_bgr(image)) is not None:
+        return decoded if colour else cv2.cvtColor(decoded, cv2.COLOR_BGR2GRAY)
     decode(image)
     plain = image.mode in ("L", "F") or image.mode.startswith("I")
     grey = plain or image.mode in ("1", "LA")
