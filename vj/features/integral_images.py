@@ -165,6 +165,7 @@ def integrate_tilted(table: np.ndarray, origin: int, width: int, height: int, la
     row = layout.row
     phase_length = row // layout.phases
     lanes = lane_count(load_register(table, 0))
+    length = (width // layout.phases + 1) * layout.column
     for y in range(2, height + 1):
         for phase in range(layout.phases):
             if layout.phases == 1:
@@ -174,7 +175,7 @@ def integrate_tilted(table: np.ndarray, origin: int, width: int, height: int, la
             else:
                 left, right = -phase_length, 1 - phase_length
             start = origin + y * row + phase * phase_length
-            for at in range(start, start + (width // layout.phases + 1) * layout.column, lanes):
+            for at in range(start, start + length, lanes):
                 below = load_register(table, at) + load_register(table, max(at - 2 * row + left, 0))
                 pixels = below - load_register(table, at + left) - load_register(table, at - 2 * row)
                 above = TILTED * layout.plane + at - row

@@ -18,7 +18,7 @@ from vj.scan.trees.weak_classifiers import add_stage_votes
 from vj.scan.trees.window_blocks import BLOCK, Blocks, Tables, first_lanes, make_blocks
 
 # Costs, in loads from a table.
-_RUN_COST = 3.25 * LANES  # of transposing one run of every lane
+_RUN_COST = 4 * LANES  # of transposing one run of every lane
 _GATHER_COST = 0.75 * BLOCK  # of one entry of the full table for every lane
 
 
