@@ -3,6 +3,7 @@ import os
 import pkgutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from numba.core.registry import CPUDispatcher
@@ -22,13 +23,16 @@ def kernel_names():
 
 
 def test_after_compiling_everything_no_command_compiles(tmp_path, shapes, scenes):
+    """`.ci/run` names an empty cache, and the other tests then use what this one has compiled."""
+    cache = Path(os.environ.get("NUMBA_CACHE_DIR") or tmp_path / "cache")
+
     def run(*words):
-        environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache)}
         command = [sys.executable, "-m", "vj", *map(str, words)]
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
 
-    assert str(tmp_path / "cache") in run("compile", "--all").stdout
-    filled = sorted(path.name for path in tmp_path.rglob("*.kernel"))
+    assert str(cache) in run("compile", "--all").stdout
+    filled = sorted(path.name for path in cache.rglob("*.kernel"))
     assert set(kernel_names()) <= {name.rsplit(".", 3)[0] for name in filled}
     photo = sample_photo("astronaut.png")
     for words in [
@@ -48,4 +52,4 @@ def test_after_compiling_everything_no_command_compiles(tmp_path, shapes, scenes
         ("evaluate", scenes, "--model", "a.vj"),
     ]:
         assert "Compiling" not in run(*words).stderr
-    assert sorted(path.name for path in tmp_path.rglob("*.kernel")) == filled
+    assert sorted(path.name for path in cache.rglob("*.kernel")) == filled

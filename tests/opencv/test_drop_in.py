@@ -85,11 +85,12 @@ def test_an_old_cascade_is_converted_and_read_in_any_of_opencvs_formats(opencv4,
     assert boxes == sorted(theirs.detectMultiScale(grey, 1.2, 0).tolist())
 
 
-def test_the_boxes_come_in_the_order_of_opencv_on_one_thread(opencv4, grey):
+def test_the_boxes_come_in_the_order_of_opencv_on_one_thread(opencv4, grey, tmp_path):
+    vj.load(LBP).save(path := tmp_path / "face.xml")  # scikit-image's copy lacks what only OpenCV reads
     picture = np.hstack([cv2.resize(grey, (side, side))[:250] for side in (300, 512, 400)])
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    expected = opencv4.CascadeClassifier(LBP).detectMultiScale(picture, 1.1, 1)
+    expected = opencv4.CascadeClassifier(path).detectMultiScale(picture, 1.1, 1)
     cv2.setNumThreads(threads)
     assert len(expected) >= 3
     assert np.array_equal(vj.CascadeClassifier(LBP).detectMultiScale(picture, 1.1, 1), expected)

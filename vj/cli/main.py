@@ -27,10 +27,8 @@ def _run(module: str, command: str, **options: Any) -> int:
     for name, level in [("OPENCV_FFMPEG_LOGLEVEL", "-8"), ("OPENCV_LOG_LEVEL", "OFF")]:  # vj says what went wrong
         os.environ.setdefault(name, level)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take time to start
-    gc.disable()  # importing makes many objects, and none of them is garbage
-    try:
-        run_command = getattr(importlib.import_module(f"vj.cli.{module}"), command.replace("-", "_"))
-    finally:
+    run_command = getattr(importlib.import_module(f"vj.cli.{module}"), command.replace("-", "_"))
+    if not gc.isenabled():  # `program` has paused the collector, because importing makes many objects and no garbage
         gc.freeze()
         gc.enable()
     with announced_compiling(runs_default_model=module == "detect_commands" and "model" not in options):
@@ -66,6 +64,7 @@ def main(words: list[str] | None = None) -> int:
 
 def program() -> int:
     """After Ctrl-C or SIGTERM the outputs are closed, and the process need not wait for threads that are at work."""
+    gc.disable()
     with stoppable():
         try:
             return main()
