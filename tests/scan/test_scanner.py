@@ -1,5 +1,6 @@
 import cv2
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,6 +13,7 @@ from vj.features.feature_extractor import FeatureExtractor
 from vj.features.patches import UNNORMALISED, grey_format, pack
 from vj.scan.pyramid import Shard, plan_pyramid
 from vj.scan.resizing import cut_windows
+from vj.scan.trees import compaction
 from vj.scan.trees.scanner import TreeScanner
 from vj.scan.trees.stage_order import fastest_order
 
@@ -98,15 +100,17 @@ def test_the_pyramid_ends_at_the_largest_box(width, height, side):
     assert limited.tolist() == whole[2 * np.minimum(whole["width"], whole["height"]) >= side].tolist()
 
 
-@settings(max_examples=12)
-@given(seeds, kinds, st.sampled_from([(48, 45), (70, 22)]), st.booleans())
-def test_features_too_large_for_16_bits_are_exact_on_black_and_white(seed, kind, window, cumulative):
-    """Few windows survive, so these also pass through compaction."""
-    rng = np.random.default_rng(seed)
+@pytest.mark.parametrize(("kind", "cumulative"), [("haar", True), ("tilted", False), ("lbp", False)])
+def test_features_too_large_for_16_bits_are_exact_on_black_and_white(monkeypatch, kind, cumulative):
+    """Compaction is made free, so that they are also gathered into blocks."""
+    monkeypatch.setattr(compaction, "_RUN_COST", 0)
+    monkeypatch.setattr(compaction, "_GATHER_COST", 0)
+    rng = np.random.default_rng(0)
+    window = 48, 45
     section = random_section(rng, window, kind, cumulative, stages=20)
-    image = np.kron(rng.integers(0, 2, (6, 14)), np.full((17, 19), 255)).astype(np.uint8) ^ (
-        texture(rng, 102, 266) >> 6
-    )
+    assert not section.features.fit_into_16_bits(section.feature_type).all()
+    squares = np.kron(rng.integers(0, 2, (6, 14)), np.full((17, 19), 255)).astype(np.uint8)
+    image = squares ^ (texture(rng, 102, 266) >> 6)
     pyramid = plan_pyramid((266, 102), window, Search(scale_factor=1.7))
     scanner = TreeScanner(section)
     candidates = scanner.scan(LumaChroma(image).to_octaves(pyramid.octaves), pyramid)
