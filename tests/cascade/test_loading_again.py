@@ -43,9 +43,10 @@ def test_a_change_that_keeps_the_size_and_the_time_is_noticed(tmp_path):
     assert vj.load(path).window == (13, 10)
 
 
-def test_changing_a_loaded_model_does_not_change_the_next_one():
-    first = vj.load("face-classic")
-    first.recipe["name"] = "mine"
-    first.sections[0].stage_thresholds[:] = 99
-    second = vj.load("face-classic")
+def test_changing_a_loaded_model_does_not_change_the_next_one(tmp_path):
+    vj.load("face-classic").save(path := tmp_path / "model.vj")
+    for first in (vj.load(path), vj.Detector(path).cascade):
+        first.recipe["name"] = "mine"
+        first.sections[0].stage_thresholds[:] = 99
+    second = vj.load(path)
     assert (second.recipe["name"], second.sections[0].stage_thresholds.max() < 99) == ("classic", True)

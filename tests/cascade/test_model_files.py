@@ -238,3 +238,21 @@ def test_the_keys_of_a_feature_may_come_in_any_order_or_without_tilted(tmp_path)
     assert swapped.count(b"</tilted>\n<rects>") == content.count(b"<tilted>1") > 0
     for variant in (swapped, content.replace(b".</_>", b".0e0</_>"), content.decode().encode("utf-16")):
         assert vj_file.encode(loaded(tmp_path, variant)) == vj_file.encode(cascade_of())
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"</rects>", b"</rects><id>1</id>"),
+        (b"<tilted>", b"<tilted >"),
+        (b"<stages>", b'<stages note="a">'),
+        (b"<internalNodes>", b"<internalNodes\n>"),
+        (b"<stageType>", b"<notes><width>24</width><featureType>LBP</featureType></notes><stageType>"),
+        (b"</opencv_storage>", b"<second><size>9 9</size><stages></stages></second></opencv_storage>"),
+        (b"<leafValues>", b"<!-- votes --><leafValues>"),
+    ],
+)
+@pytest.mark.parametrize("times", [1, -1], ids=["once", "everywhere"])
+def test_xml_that_is_not_as_plain_as_opencvs_gives_the_same_model(tmp_path, old, new, times):
+    content = xml_writer.encode(cascade_of())
+    assert vj_file.encode(loaded(tmp_path, content.replace(old, new, times))) == vj_file.encode(cascade_of())

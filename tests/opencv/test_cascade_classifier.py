@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -162,3 +163,11 @@ def test_the_usual_tutorial_runs_on_any_opencv(tmp_path):
         assert len(list(Path(tmp_path, "vj/haarcascades").glob("*.xml"))) >= 17
         run = python("-c", TUTORIAL)
     assert max(iou(list(map(int, line.split())), FACE) for line in run.stdout.splitlines()) > 0.6
+
+
+def test_a_model_that_chooses_its_smallest_size_gives_the_detectors_boxes(astronaut):
+    face = vj.load()
+    cascade = replace(face, search=replace(face.search, smallest_side=60, smallest_share=0.12))
+    boxes = vj.detect(astronaut, cascade).boxes
+    assert not np.array_equal(boxes, vj.detect(astronaut).boxes)
+    assert np.array_equal(vj.CascadeClassifier(cascade).detectMultiScale(astronaut), boxes)

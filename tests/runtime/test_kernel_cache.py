@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import vj
-from vj.runtime.compiling.targets import BASELINES, Target, baseline_settings
+from vj.runtime.compiling.targets import BASELINES, Target, baseline
 
 DEMO = """
 import vj
@@ -64,8 +64,8 @@ def test_a_damaged_kernel_is_compiled_again(start, tmp_path):
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="the baselines are those of x86")
 def test_a_baselines_cache_serves_other_processors_without_being_written_to(start, tmp_path):
-    baseline = {"NUMBA_CPU_NAME": "x86-64-v2", "NUMBA_CPU_FEATURES": BASELINES["x86-64-v2"]}
-    outcome(start(f"{RECORD}\n{DEMO}", **baseline))
+    settings = {"NUMBA_CPU_NAME": "x86-64-v2", "NUMBA_CPU_FEATURES": BASELINES["x86-64-v2"]}
+    outcome(start(f"{RECORD}\n{DEMO}", **settings))
     filled = sorted(tmp_path.rglob("*.kernel"))
     no_writing = "import tempfile; tempfile.TemporaryFile = lambda **_: open('/nonexistent/x', 'w')\n"
     for cpu in (None, "nehalem"):
@@ -83,6 +83,14 @@ def test_a_processor_runs_only_code_whose_features_it_has():
     assert not older.runs_code_for(newer)
     assert not older.runs_code_for(Target(triple, "skylake-avx512", ""))  # the name alone implies features
     assert not older._replace(triple="aarch64-unknown-linux-gnu").runs_code_for(Target(triple, "x86-64", ""))
-    assert baseline_settings("x86-64-v3", older)["NUMBA_CPU_NAME"] == "x86-64-v3"
+    assert baseline("x86-64-v3", older).cpu == "x86-64-v3"
     with pytest.raises(vj.Error, match="cannot run code for x86-64-v4"):
-        baseline_settings("x86-64-v4", older)
+        baseline("x86-64-v4", older)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it limits the size of files")
+def test_compiling_onto_a_full_disk_fails_and_records_nothing(start, tmp_path):
+    full_disk = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))\n"
+    process = start(full_disk + "from vj.cli.main import main; raise SystemExit(main(['compile']))")
+    assert (process.communicate()[0], process.returncode) == (b"", 1)
+    assert not list(tmp_path.rglob("*.target"))

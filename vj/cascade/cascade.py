@@ -6,13 +6,14 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 from vj.cascade.model import Model
 from vj.cascade.model_files import BUNDLED, DEFAULT_MODEL, LARGEST_FILE, decode_model, locate_model, write_model
 from vj.cascade.sections import Role
 from vj.files.paths import PathLike, read_bytes
 
-_FILES_KEPT = 32
+FILES_KEPT = 32
 _CLOCK_TICK = 3  # seconds: more than any file system takes to give a second change another time
 
 
@@ -56,18 +57,18 @@ class Cascade(Model):
         return f"<Cascade: {width}x{height} window, {size}>"
 
 
-@functools.lru_cache(_FILES_KEPT)
+@functools.lru_cache(FILES_KEPT)
 def _with_content(content: bytes, name: str) -> Cascade:
     return Cascade(**vars(decode_model(content, name)), name=os.path.basename(name))
 
 
-@functools.lru_cache(_FILES_KEPT)
+@functools.lru_cache(FILES_KEPT)
 def _in_state(path: str, name: str, state: tuple[int, ...]) -> Cascade:
     return _with_content(read_bytes(path, LARGEST_FILE), name)
 
 
-def load_shared(model: PathLike) -> Cascade:
-    """Like `load`, but the very same object for as long as the file is unchanged, so it must be left as it is.
+def _as_read(model: PathLike) -> Cascade:
+    """The same object for as long as the file is unchanged. Only copies of it are handed out.
 
     A file's size and times show a change only once they lie in the past. Until then its content is compared.
     """
@@ -84,6 +85,14 @@ def load_shared(model: PathLike) -> Cascade:
     return _with_content(read_bytes(path, LARGEST_FILE), name)
 
 
+_shared_copy = functools.lru_cache(FILES_KEPT)(copy.deepcopy)
+
+
+def load_shared(model: PathLike) -> Cascade:
+    """Like `load`, but one object for all detectors of an unchanged file, so that its scan is prepared only once."""
+    return cast(Cascade, _shared_copy(_as_read(model)))
+
+
 def load(model: PathLike = DEFAULT_MODEL) -> Cascade:
     """A bundled model by its name, a `.vj` file, or a cascade file of OpenCV's. Its stock files need no folder.
 
@@ -92,4 +101,4 @@ def load(model: PathLike = DEFAULT_MODEL) -> Cascade:
     >>> load("face-classic").window
     (24, 24)
     """
-    return copy.deepcopy(load_shared(model))
+    return copy.deepcopy(_as_read(model))

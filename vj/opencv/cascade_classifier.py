@@ -1,5 +1,6 @@
 """`cv2.CascadeClassifier`."""
 
+import functools
 import math
 import os
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vj.cascade.cascade import Cascade
+from vj.cascade.cascade import FILES_KEPT, Cascade
 from vj.cascade.model_files import decode_model
 from vj.cascade.xml.file_storage import node_as_xml
 from vj.cascade.xml.writer import why_not_for_opencv
@@ -39,6 +40,11 @@ _USUAL_NEIGHBOURS = 3
 _NOTHING = MergedBoxes.of_one_class(np.empty((0, 4), np.int32), np.empty(0, np.int32), np.empty(0))
 
 OptionalSize = Size | None
+
+
+@functools.lru_cache(FILES_KEPT)
+def _scanner_of(cascade: Cascade) -> Scanner[Any]:
+    return cached_pipeline(cascade).scanner
 
 
 def _size(name: str, size: Any) -> Size:
@@ -173,7 +179,7 @@ class CascadeClassifier:
         if pixels is None or (isinstance(pixels, np.ndarray) and pixels.ndim == 1):  # OpenCV sees no room for a window
             return _NOTHING
         if self._scanner is None and not why_not_for_opencv(cascade):
-            self._scanner = cached_pipeline(cascade).scanner
+            self._scanner = _scanner_of(cascade)
         if self._scanner is None:
             picture = to_luma_chroma(pixels, with_colour=cascade.sees_colour, true_colour=cascade.true_colour)
             merged = _detect_by_score(cascade, picture, min_neighbours, smallest, largest, threads)
@@ -213,5 +219,6 @@ def _detect_by_score(
     min_height = height * max(1, smallest[0] / width, smallest[1] / height)
     max_height = max(min_height, min(largest[0] * height / width, largest[1])) if all(largest) else None
     threshold = _threshold_for(neighbours, cascade.scoring.threshold)
-    detections, counts = Detector(cascade, threshold, min_height, max_height, threads).detect_with_counts(picture)
+    detector = Detector(cascade, threshold, min_height if any(smallest) else None, max_height, threads)
+    detections, counts = detector.detect_with_counts(picture)
     return MergedBoxes.of_one_class(detections.boxes, counts, detections.scores)

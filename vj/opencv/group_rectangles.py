@@ -38,7 +38,7 @@ def _checked_boxes(rectangles: ArrayLike) -> np.ndarray:
 
 @fails_as_opencv
 def groupRectangles(
-    rectList: ArrayLike | None, groupThreshold: int, eps: float = EPS
+    rectList: ArrayLike | None, groupThreshold: int | None, eps: float | None = EPS
 ) -> tuple[ArrayOrEmpty, ArrayOrEmpty]:
     """Merge similar boxes as OpenCV does: the mean and the size of each set of more than `groupThreshold`.
 
@@ -46,6 +46,7 @@ def groupRectangles(
     (array([[11, 10, 40, 40]], dtype=int32), array([2], dtype=int32))
     """
     boxes = _checked_boxes([] if rectList is None else rectList)
-    min_neighbours = whole_number("groupThreshold", groupThreshold, -(2**31), 2**31)
-    merged = group_as_opencv(boxes, np.zeros(len(boxes)), min_neighbours, number("eps", eps, 0, math.inf))
+    min_neighbours = whole_number("groupThreshold", 0 if groupThreshold is None else groupThreshold, -(2**31), 2**31)
+    eps = EPS if eps is None else number("eps", eps, -math.inf, math.inf)
+    merged = group_as_opencv(boxes, np.zeros(len(boxes)), min_neighbours, eps)
     return array_or_empty(merged.boxes), array_or_empty(merged.counts)

@@ -1,19 +1,45 @@
 """The numbers in the elements of a cascade's XML, all elements of a kind at once.
 
 A stock cascade has tens of thousands of elements. Building a tree of them takes longer than OpenCV takes to load the
-file, so they are found by their tags, and NumPy reads their numbers in one call.
+file, so they are found by their tags, and NumPy reads their numbers in one call. That takes XML as plain as OpenCV
+writes it, and `made_plain` gives that form to any other.
 """
 
 import contextlib
+import html
 import re
 from typing import NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 
-from vj.errors import Error
+from vj.errors import Error, cause
 
 _END = -987_654_321_987  # marks the end of an element's numbers
 _WITHOUT_ITEM_TAGS = bytes.maketrans(b"<_/>", b"    ")
+
+
+_TAGS = [
+    *["_", "featureType", "width", "height", "size", "stages", "features"],
+    *["stageThreshold", "weakClassifiers", "internalNodes", "leafValues", "rect", "rects", "tilted"],
+    *["trees", "stage_threshold", "feature", "threshold", "left_val", "left_node", "right_val", "right_node"],
+]
+
+
+def _plain_content(element: ElementTree.Element) -> str:
+    children = sorted((child for child in element if child.tag in _TAGS), key=lambda child: _TAGS.index(child.tag))
+    text = html.escape(element.text or "", quote=False)
+    return text + "".join(f"<{child.tag}>{_plain_content(child)}</{child.tag}>" for child in children)
+
+
+def made_plain(xml: bytes) -> bytes:
+    """The file's first entry, with only the elements that a cascade needs, in order and without attributes."""
+    try:
+        storage = ElementTree.fromstring(xml.removeprefix(b"\xef\xbb\xbf").lstrip())
+        content = _plain_content(storage[0]) if storage.tag == "opencv_storage" and len(storage) else ""
+    except (ElementTree.ParseError, ValueError, LookupError, RecursionError) as error:
+        raise Error(f"the XML is cut short or malformed ({cause(error).split(':')[0]})") from error
+    return f"<opencv_storage>{content}</opencv_storage>".encode()
 
 
 class NumberLists(NamedTuple):
@@ -54,12 +80,21 @@ def texts_of(xml: bytes, tag: str) -> list[bytes]:
     return re.findall(rb"<%b>([^<]*)" % tag.encode(), xml)
 
 
-def lists_of(xml: bytes, tag: str, count: int) -> NumberLists:
-    """Of the `count` elements of that name."""
+def _counted_texts(xml: bytes, tag: str, count: int) -> list[bytes]:
     texts = texts_of(xml, tag)
     if len(texts) != count:
         raise Error(f"<{tag}> is {'missing' if len(texts) < count else 'repeated'}")
-    return parse_lists(texts, tag)
+    return texts
+
+
+def text_of(xml: bytes, tag: str) -> bytes:
+    """Of the only element of that name."""
+    return _counted_texts(xml, tag, 1)[0]
+
+
+def lists_of(xml: bytes, tag: str, count: int, mostly_whole: bool = False) -> NumberLists:
+    """Of the `count` elements of that name."""
+    return parse_lists(_counted_texts(xml, tag, count), tag, mostly_whole)
 
 
 def number_of_each(xml: bytes, tag: str, count: int) -> np.ndarray:

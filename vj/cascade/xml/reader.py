@@ -11,7 +11,7 @@ from vj.boosting.trees import Trees
 from vj.cascade.format_1 import SUPPRESSION, model_from_keys
 from vj.cascade.model import Model, Scoring, Search
 from vj.cascade.sections import OPENCV_CONTRAST_FLOOR, TreeSection
-from vj.cascade.xml.elements import content_of, lists_of, number_of_each, parse_lists, texts_of
+from vj.cascade.xml.elements import content_of, lists_of, made_plain, number_of_each, parse_lists, text_of, texts_of
 from vj.errors import Error, cause
 from vj.features.feature_types import FeatureType
 from vj.features.integral_images import GREY, TILTED
@@ -28,7 +28,6 @@ _SEARCH = Search("opencv", scale_factor=1.1, border=0.0)
 
 # Numbers and their items have no letter r, so the next one is that of the end tag. <tilted> may be left out.
 _HAAR_FEATURE = re.compile(rb"<rects>([^r]*)rects>\s*(?:<tilted>([^<]*))?")
-_TILTED_FIRST = re.compile(rb"(<tilted>[^<]*</tilted>)\s*(<rects>[^r]*rects>)")
 _OLD_NODE = re.compile(rb"<_>\s*(<_>\s*)?<(?:feature|threshold|left_|right_)")  # a root's item is its tree's first
 
 
@@ -76,9 +75,9 @@ def _children(targets: np.ndarray, is_leaf: np.ndarray, sizes: np.ndarray) -> np
 
 
 def _haar_features(xml: bytes) -> Features:
-    features = _HAAR_FEATURE.findall(_TILTED_FIRST.sub(rb"\2\1", xml))
-    if len(features) != xml.count(b"<rects>"):
-        raise Error("<rects> holds something other than numbers")
+    features = _HAAR_FEATURE.findall(xml)
+    if len(features) != xml.count(b"<rects") or sum(bool(flag) for _, flag in features) != xml.count(b"<tilted"):
+        raise Error("a feature's <rects> or <tilted> holds something other than numbers")
     lists = parse_lists([rects for rects, _ in features], "rects", mostly_whole=True)
     counts, rest = np.divmod(lists.lengths, 5)
     if len(wrong := lists.lengths[(rest > 0) | (counts < 1) | (counts > 3)]):
@@ -90,26 +89,28 @@ def _haar_features(xml: bytes) -> Features:
 
 
 def _pattern_features(xml: bytes) -> Features:
-    cells = parse_lists(texts_of(xml, "rect"), "rect").rows(4, "rect")
+    cells = lists_of(xml, "rect", xml.count(b"<rect"), mostly_whole=True).rows(4, "rect")
     rects = np.zeros((len(cells), 3, 5), np.int32)
     rects[:, 0, :4] = _integers(cells, "rectangles")
     rects[:, 0, 4] = 1
     return Features(rects, np.full(len(cells), GREY, np.int32))
 
 
-def _read_new_layout(xml: bytes) -> tuple[_Nodes, np.ndarray, np.ndarray]:
+def _read_new_layout(xml: bytes, head: bytes) -> tuple[_Nodes, np.ndarray, np.ndarray]:
     """The nodes, and each stage's number of trees and its threshold.
 
     A node is left, right, feature, then a threshold or a subset. A child of 0 or less is minus a leaf's index.
     """
-    kind = content_of(xml, "featureType").strip().strip(b'"').decode(errors="replace")
+    kind = text_of(head, "featureType").strip().strip(b'"').decode(errors="replace")
     if kind not in ("HAAR", "LBP"):
         raise Error(f"its features are {kind or 'unnamed'}; only HAAR and LBP cascades can be run, as in OpenCV 4")
     features = (_pattern_features if kind == "LBP" else _haar_features)(content_of(xml, "features"))
     stages = content_of(xml, "stages")
-    of_stages = [texts_of(stage, "internalNodes") for stage in stages.split(b"<weakClassifiers>")[1:]]
+    of_stages = [texts_of(stage, "internalNodes") for stage in stages.split(b"<weakClassifiers")[1:]]
     trees = parse_lists([text for texts in of_stages for text in texts], "internalNodes")
     leaves = lists_of(stages, "leafValues", len(trees.lengths))
+    if stages.count(b"<leafValues") != len(trees.lengths):
+        raise Error("a tree lacks its <internalNodes>")
     width = 11 if kind == "LBP" else 4
     sizes, rest = np.divmod(trees.lengths, width)
     for tree in np.flatnonzero((rest > 0) | (sizes == 0) | (leaves.lengths != sizes + 1))[:1]:
@@ -192,20 +193,24 @@ def _section(window: np.ndarray, nodes: _Nodes, stage_sizes: np.ndarray, thresho
     )
 
 
-def decode(content: bytes) -> Model:
-    xml = re.sub(rb"(?s)<!--.*?(?:-->|\Z)", b"", content)
-    if b"<opencv_storage" in xml and xml.rfind(b"</opencv_storage") < 0:
-        raise Error("the XML is cut short")
-    if b"<opencv_storage" not in xml or b"<stages>" not in xml:
+def _read_plain(xml: bytes) -> TreeSection:
+    head, has_stages, _ = xml.partition(b"<stages>")
+    if not (has_stages and b"<opencv_storage" in head and xml.rfind(b"</opencv_storage>") > 0):
         raise Error("the XML is not an OpenCV cascade: it has no <opencv_storage> with <stages>")
     with np.errstate(over="ignore", invalid="ignore"):  # what overflows is refused later, as not finite
-        if b"<weakClassifiers>" not in xml and b"<size>" in xml:
-            section = _section(
-                parse_lists([content_of(xml, "size")], "size").rows(2, "size")[0], *_read_old_layout(xml)
-            )
-        else:
-            sides = parse_lists([content_of(xml, "width"), content_of(xml, "height")], "width")
-            section = _section(sides.rows(1, "width")[:, 0], *_read_new_layout(xml))
+        if b"<size>" in head:
+            return _section(lists_of(head, "size", 1).rows(2, "size")[0], *_read_old_layout(xml))
+        sides = parse_lists([text_of(head, "width"), text_of(head, "height")], "width")
+        return _section(sides.rows(1, "width")[:, 0], *_read_new_layout(xml, head))
+
+
+def decode(content: bytes) -> Model:
+    # Licence comments often hold "--" or stray bytes, which OpenCV lets pass and an XML parser does not.
+    xml = re.sub(rb"(?s)<!--.*?(?:-->|\Z)", b" ", content)
+    try:
+        section = _read_plain(xml)
+    except Error:
+        section = _read_plain(made_plain(xml))
     if not (note := re.search(rb"(?s)\A.{0,64}?<!--%b(.*?)-->" % NOTE.encode(), content)):
         return Model((section,), _SEARCH, _SCORING, SUPPRESSION, recipe={"name": "imported"})
     try:

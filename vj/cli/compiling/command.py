@@ -2,28 +2,23 @@
 
 import importlib.util
 
-from vj.cli.compiling.processes import run_job
+from vj.cli.compiling.processes import run_jobs
+from vj.cli.messages import tell
 from vj.errors import printable
-from vj.runtime.compiling.cache_folders import HOST
-from vj.runtime.compiling.targets import baseline_settings
-from vj.runtime.progress import progress_bar
-from vj.runtime.threads import ordered_map, thread_count
-
-_DETECTING = "ferns", "trees"
-_TRAINING = "training_on_crops", "training_on_scenes"
+from vj.runtime.compiling.cache_folders import FILLING, HOST, folder_to_fill, record_target
+from vj.runtime.compiling.targets import baseline
 
 
 def compile(everything: bool, cpu: str | None = None) -> int:
-    settings = baseline_settings(cpu, HOST) if cpu else {}
-    folder = run_job("record", settings)
-    phases = [[*_DETECTING]]
-    if everything:  # these come second, so that they find the kernels of detecting in the cache
-        phases.append([*_TRAINING, *(["tables"] if importlib.util.find_spec("sklearn") else [])])
-    with progress_bar("compiling", sum(map(len, phases)), "jobs") as bar:
-        for jobs in phases:
-            for _ in ordered_map(lambda job: run_job(job, settings), jobs, thread_count(None)):
-                bar.update()
-    work = "everything" if everything else "detecting"
-    processor = f"{cpu} and later processors" if cpu else "this processor"
-    print(f"Compiled the kernels for {work}, for {processor}, into {printable(folder)}")
+    target = baseline(cpu, HOST) if cpu else HOST
+    folder = folder_to_fill()
+    settings = {FILLING: "1", "NUMBA_CPU_NAME": target.cpu, "NUMBA_CPU_FEATURES": target.features}
+    tell("Compiling the kernels for detecting.")
+    run_jobs(["ferns", "trees"], settings)
+    if everything:  # these come second, so that they find the others in the cache
+        tell("Compiling the kernels for training.")
+        tables = ["tables"] if importlib.util.find_spec("sklearn") else []
+        run_jobs(["training_on_crops", "training_on_scenes", *tables], settings)
+    record_target(target)
+    print(f"Filled {printable(str(folder))} for {f'{cpu} and later processors' if cpu else 'this processor'}")
     return 0

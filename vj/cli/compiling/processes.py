@@ -1,11 +1,11 @@
 """Jobs in processes of their own. Numba compiles on one thread, and for one processor, in each."""
 
 import contextlib
+import itertools
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 from vj.cli.messages import tell
 from vj.errors import Error
@@ -14,32 +14,35 @@ from vj.runtime.jit import on_first_compile
 from vj.runtime.threads import thread_count
 
 
-def _start(job: str, settings: dict[str, str]) -> subprocess.Popen[str]:
-    """It imports this very copy of vj, and nothing from the current folder."""
-    paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[3])]))
-    return subprocess.Popen(
+@contextlib.contextmanager
+def _running(job: str, settings: dict[str, str]) -> Iterator[subprocess.Popen[str]]:
+    """It imports as this process does. An exception ends it, and otherwise it is waited for."""
+    with subprocess.Popen(
         [sys.executable, "-P", "-m", "vj.cli.compiling", job],
-        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
-        env=os.environ | settings | {"PYTHONPATH": paths},
-    )  # fmt: skip
-
-
-def run_job(job: str, settings: dict[str, str]) -> str:
-    """The last line that it prints. `settings` are added to its environment."""
-    with _start(job, settings) as process:
+        stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace",
+        env=os.environ | settings | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+    ) as process:  # fmt: skip
         try:
-            lines = process.communicate()[0].splitlines() or [""]
-        finally:
+            yield process
+        except BaseException:
             process.terminate()
-    if process.returncode:
-        raise Error(lines[-1] or f"compiling ended with the status {process.returncode}")
-    return lines[-1]
+            raise
+
+
+def run_jobs(jobs: Sequence[str], settings: dict[str, str]) -> None:
+    """Side by side if there are several cores. `settings` are added to their environment."""
+    for together in itertools.batched(jobs, len(jobs) if thread_count(None) > 1 else 1, strict=False):
+        with contextlib.ExitStack() as stack:
+            for process in [stack.enter_context(_running(job, settings)) for job in together]:
+                complaints = process.communicate()[1].splitlines()
+                if process.returncode:
+                    raise Error(complaints[-1] if complaints else f"compiling ended with status {process.returncode}")
 
 
 @contextlib.contextmanager
 def announced_compiling(runs_default_model: bool) -> Iterator[None]:
     """Tell the user if a kernel has to be compiled. A second core then compiles the model's last steps meanwhile."""
-    helpers = []
+    helper = contextlib.ExitStack()
 
     def begin() -> None:
         if writable_folder() is None:
@@ -48,15 +51,7 @@ def announced_compiling(runs_default_model: bool) -> Iterator[None]:
         tell("Compiling for this processor; later runs start at once.")
         if runs_default_model and thread_count(None) > 1:
             with contextlib.suppress(OSError):
-                helpers.append(_start("last_steps", {}))
+                helper.enter_context(_running("last_steps", {}))
 
-    try:
-        with on_first_compile(begin):
-            yield
-    except BaseException:
-        for helper in helpers:
-            helper.terminate()
-        raise
-    finally:
-        for helper in helpers:
-            helper.communicate()
+    with helper, on_first_compile(begin):
+        yield

@@ -15,14 +15,9 @@ from vj.features.colour.luma_chroma import LumaChroma
 from vj.files.example_photos import everyday_photos, sample_photo
 from vj.files.images.reading import read_image
 from vj.rendering.drawing import in_colour
-from vj.runtime.compiling.cache_folders import record_target
 from vj.scan.windows import windows_at_boxes
 
 _SCENE = 160, 120  # width, height
-
-
-def record(_: Path) -> None:
-    print(record_target())
 
 
 def last_steps(_: Path) -> None:

@@ -21,6 +21,7 @@ from vj.runtime.compiling.targets import Target
 
 _PACKAGE = Path(__file__).parents[2]
 
+FILLING = "VJ_FILLING_CACHE"  # a variable of the environment
 HOST = Target(*cpu_target.target_context.codegen().magic_tuple())  # what Numba compiles for in this process
 
 
@@ -70,13 +71,20 @@ def writable_folder() -> Path | None:
     return None
 
 
-def record_target() -> Path:
-    """Say that the cache is filled for this process's processor, so that others that can run its code take it."""
-    folder = writable_folder()
-    if folder is None:
-        raise Error(f"{folders()[-1]} cannot be written to; set NUMBA_CACHE_DIR to a folder that can")
-    write_bytes(folder / f"{HOST.digest}.{fingerprint()}.target", json.dumps(HOST).encode())
-    return folder
+def is_filling() -> bool:
+    """Whether this process works for `vj compile`. It then compiles for its own target, and must save every kernel."""
+    return FILLING in os.environ
+
+
+def folder_to_fill() -> Path:
+    if folder := writable_folder():
+        return folder
+    raise Error(f"{folders()[-1]} cannot be written to; set NUMBA_CACHE_DIR to a folder that can")
+
+
+def record_target(target: Target = HOST) -> None:
+    """Say that the cache is filled for the target, so that processors that can run its code take it."""
+    write_bytes(folder_to_fill() / f"{target.digest}.{fingerprint()}.target", json.dumps(target).encode())
 
 
 def _recorded_targets() -> list[Target]:
@@ -93,5 +101,5 @@ def _recorded_targets() -> list[Target]:
 @functools.cache
 def chosen_target() -> Target:
     """The best that `vj compile` has filled the cache for and that this processor can run; or else this processor."""
-    usable = [target for target in _recorded_targets() if HOST.runs_code_for(target)]
+    usable = [target for target in _recorded_targets() if HOST.runs_code_for(target) and not is_filling()]
     return max(usable, key=lambda target: (target == HOST, len(target.has)), default=HOST)

@@ -1,6 +1,5 @@
 """The cache of compiled kernels on disk."""
 
-import contextlib
 import hashlib
 import pickle
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from numba.core.runtime import rtsys
 
 from vj.errors import Error
 from vj.runtime.atomic_writes import write_bytes
-from vj.runtime.compiling.cache_folders import HOST, chosen_target, fingerprint, folders, writable_folder
+from vj.runtime.compiling.cache_folders import HOST, chosen_target, fingerprint, folders, is_filling, writable_folder
 from vj.runtime.compiling.targets import Target
 
 _SEAL_SIZE = hashlib.sha256().digest_size
@@ -60,5 +59,8 @@ class KernelCache(caching.NullCache):
             *parts, _ = result._reduce()  # without the callees' Python objects, which no kernel uses
             uses_runtime = b"NRT_" in parts[0][2][0]  # Numba's own, which takes 30 ms to set up
             content = serialize.dumps((uses_runtime, parts))
-            with contextlib.suppress(OSError, Error):  # on a full disk, the next run compiles again
+            try:
                 write_bytes(folder / name, _seal(name, content) + content)
+            except OSError, Error:  # on a full disk, the next run compiles again
+                if is_filling():
+                    raise

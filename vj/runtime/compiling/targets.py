@@ -35,10 +35,11 @@ class Target(NamedTuple):
         return self == other or (is_known and self.triple == other.triple and other.has <= self.has)
 
 
-def baseline_settings(name: str, host: Target) -> dict[str, str]:
-    """The environment in which Numba compiles for a baseline processor."""
+def baseline(name: str, host: Target) -> Target:
+    """One of `BASELINES`, for which the host can compile."""
     if not host.triple.startswith("x86_64"):
         raise Error(f"{name} is a kind of x86 processor, and this one is {platform.machine()}")
-    if not host.runs_code_for(Target(host.triple, name, BASELINES[name])):
+    target = Target(host.triple, name, BASELINES[name])
+    if not host.runs_code_for(target):
         raise Error(f"compiling runs the kernels, and this processor cannot run code for {name}")
-    return {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": BASELINES[name]}
+    return target
