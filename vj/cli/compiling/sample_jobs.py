@@ -9,7 +9,6 @@ import numpy as np
 import vj
 from vj.cascade.sections import RegressionRanges, Role
 from vj.detection.detector import Detector
-from vj.detection.non_maximum_suppression import merge_windows
 from vj.detection.pipeline import make_classifier
 from vj.features.colour.luma_chroma import LumaChroma
 from vj.files.example_photos import everyday_photos, sample_photo
@@ -20,16 +19,15 @@ from vj.scan.windows import windows_at_boxes
 _SCENE = 160, 120  # width, height
 
 
-def last_steps(_: Path) -> None:
-    """Those of the default model, from the last one backwards, while another process starts from the first."""
+def last_steps(_folder: Path) -> None:
+    """The default model's sections after the first, and its landmarks, while another process compiles the rest."""
     detector = Detector(threads=1)
-    cascade = detector.cascade
+    first, *_, last = detector.cascade.sections
     picture = LumaChroma(np.zeros((64, 64), np.uint8))
-    boxes, sums = np.full((1, 4), 20.0), np.ones(1)
+    boxes = np.full((1, 4), 20.0)
+    windows = windows_at_boxes(boxes, np.ones(1), first.scanned_box)
+    make_classifier(last, first.scanned_box).run(picture.to_octaves(1), windows)
     detector.find_landmarks(picture, boxes, np.zeros(1, np.float32))
-    window = cascade.sections[0].scanned_box
-    make_classifier(cascade.sections[-1], window).run(picture.to_octaves(2), windows_at_boxes(boxes, sums, window))
-    detector.score(merge_windows(boxes, sums, np.zeros(1, np.int32), cascade.suppression), picture.grey.size)
 
 
 def _detect_in_every_way(model: str | vj.Cascade) -> None:
