@@ -16,7 +16,9 @@ from vj.runtime.vector_operations import (
     SHORT_LANES,
     Vector,
     aligned,
+    full,
     load,
+    load_like,
     load_register,
     round_up,
     store,
@@ -105,6 +107,16 @@ def _mix_down(upper: Vector, lower: Vector, share: int) -> Vector:
     return (high + (low >> 8) + 128) >> 8
 
 
+@inline
+def _copy_tile(
+    source: np.ndarray, start: int, source_pitch: int, width: int, height: int, pixels: np.ndarray, pitch: int
+) -> None:
+    """The first level of OpenCV's pyramid, and its largest, is the picture itself."""
+    for y in range(height):
+        for x in range(0, width, LANES):
+            store(pixels, y * pitch + x, load_like(source, start + y * source_pitch + x, full(0)))
+
+
 @subkernel
 def resize_tile(
     source: np.ndarray,
@@ -121,6 +133,10 @@ def resize_tile(
 
     `source` is the pixels of `Octaves`, whose gaps let a span reach past the end of the last row.
     """
+    is_inside = min(left, top) >= 0 and left + width <= level.width and top + height <= level.height
+    if is_inside and level.width == level.source_width and level.height == level.source_height:
+        _copy_tile(source, level.source + top * level.width + left, level.width, width, height, pixels, pitch)
+        return
     _plan_columns(level, left, width, workspace)
     _find_sources(top, height, level.height, level.source_height, workspace)
     for y in range(height):
