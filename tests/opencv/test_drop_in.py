@@ -17,8 +17,8 @@ import vj
 LBP = data.lbp_frontal_face_cascade_filename()
 
 
-def python(code, *words, program=sys.executable, **settings):
-    command = [program, "-c", code, *map(str, words)]
+def python(code, *words, **settings):
+    command = [sys.executable, "-c", code, *map(str, words)]
     return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | settings).stdout
 
 

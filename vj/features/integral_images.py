@@ -146,13 +146,12 @@ def integrate_squares(pixels: np.ndarray, width: int, height: int, table: np.nda
 
     Windows that are two pixels apart and of an even height need the odd rows alone.
     """
-    one, two = 1, 2
     if layout.phases == 1:
-        _integrate_squares(one, one, pixels, width, height, table, layout)
+        _integrate_squares(1, 1, pixels, width, height, table, layout)
     elif height % 2:
-        _integrate_squares(two, one, pixels, width, height, table, layout)
+        _integrate_squares(2, 1, pixels, width, height, table, layout)
     else:
-        _integrate_squares(two, two, pixels, width, height, table, layout)
+        _integrate_squares(2, 2, pixels, width, height, table, layout)
 
 
 @subkernel

@@ -26,8 +26,7 @@ def patch_opencv() -> None:
         CascadeClassifier_convert=classifier.convert,
         groupRectangles=groupRectangles,
     )
-    data = sys.modules.setdefault(
-        "cv2.data", vars(cv2).setdefault("data", ModuleType("cv2.data"))
-    )  # only wheels have it
+    data = vars(cv2).setdefault("data", ModuleType("cv2.data"))  # only OpenCV's wheels have this module
+    sys.modules.setdefault("cv2.data", data)
     folder = stock_files.find_folder() or stock_files.download_folder()
     vars(data)["haarcascades"] = os.path.join(folder, "")
